@@ -1,0 +1,1 @@
+"""What answers a caller's message. No backend touches the store."""

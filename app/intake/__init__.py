@@ -1,0 +1,1 @@
+"""The rules of an accident report. Pure: no clock, model or database."""

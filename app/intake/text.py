@@ -1,0 +1,61 @@
+"""One spelling for text that people type in many, with a way back to what they typed."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from opencc import OpenCC
+
+Span = tuple[int, int]
+"""Start and end, in code points of the text as it was typed."""
+
+_TO_SIMPLIFIED = OpenCC("t2s")
+_INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Mn"})
+
+
+@dataclass(frozen=True, slots=True)
+class Plain:
+    """Text in simplified characters, half-width and lower case, with the spaces of speech recognition gone.
+
+    One space stays between two Latin letters or digits, where it can carry meaning (2026 10 20).
+    """
+
+    text: str
+    origins: tuple[int, ...]
+
+    def span(self, start: int, end: int) -> Span:
+        """Where the non-empty `text[start:end]` stands in the original."""
+        return self.origins[start], self.origins[end - 1] + 1
+
+
+def plain(original: str) -> Plain:
+    characters: list[str] = []
+    origins: list[int] = []
+    after_space = False
+    for index, typed in enumerate(original):
+        for character in _plain_character(typed):
+            if character == " ":
+                after_space = True
+                continue
+            if after_space and characters and _is_latin(characters[-1]) and _is_latin(character):
+                characters.append(" ")
+                origins.append(index - 1)
+            after_space = False
+            characters.append(character)
+            origins.append(index)
+    return Plain("".join(characters), tuple(origins))
+
+
+@lru_cache(maxsize=16384)
+def _plain_character(character: str) -> str:
+    if character == "\n":
+        return ";"
+    if character.isspace():
+        return " "
+    if unicodedata.category(character) in _INVISIBLE:
+        return ""
+    return str(_TO_SIMPLIFIED.convert(unicodedata.normalize("NFKC", character))).lower()
+
+
+def _is_latin(character: str) -> bool:
+    return character.isascii() and character.isalnum()

@@ -1,0 +1,10 @@
+"""Finds the files that ship with the code: beside it in a checkout, inside it in a wheel."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_BUNDLED = _PACKAGE / "bundled"
+_ROOT = _BUNDLED if _BUNDLED.is_dir() else _PACKAGE.parent
+
+PROMPTS = _ROOT / "prompts"
+MIGRATIONS = _ROOT / "migrations"
