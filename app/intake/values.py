@@ -1,0 +1,129 @@
+"""Strict parsers for field values, which take each value in the forms that people type it.
+
+Each raises ValueError with what it expected. No message repeats the value, which may be personal.
+"""
+
+import re
+from datetime import datetime, timedelta
+
+import cn2an
+from stdnum.cn import ric
+from stdnum.exceptions import ValidationError
+
+from app.intake.text import plain
+from projections.text import storable
+
+PROVINCES = "京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼"
+TEXT_LIMIT = 500
+
+_TRUE = frozenset({"1", "true", "yes", "y", "是", "是的", "有", "对", "在"})
+_FALSE = frozenset({"0", "false", "no", "n", "否", "不是", "无", "没", "没有", "不在"})
+_NUMERAL = re.compile(r"[0-9]{1,2}|[一二两三四五六七八九]|[一二三四五六七八九]?十[一二三四五六七八九]?")
+_SEPARATORS = re.compile(r"[ ;·•・.\-‐‑–—()]")
+# I and O are never issued in a serial. A new-energy serial is one longer, and starts or ends with a letter.
+_PLATE = re.compile(
+    rf"[{PROVINCES}][A-Z]"
+    r"(?:[A-HJ-NP-Z0-9]{4}[A-HJ-NP-Z0-9挂学警港澳领]|[A-HJK][A-HJ-NP-Z0-9]{2}[0-9]{3}|[0-9]{5}[A-HJK])"
+)
+_MOBILE = re.compile(r"(?:\+?86|0086)?(1[3-9][0-9]{9})")
+_INSTANT = re.compile(
+    r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)(?:[日号]|[ t])(\d\d?)[:时点](\d\d?)"
+    r"(?:[:分](\d\d?)(?:\.\d+|秒)?|分)? ?(z|[+-]\d\d:?\d\d)?",
+    re.ASCII,
+)
+_CLIENT_CLOCK_SKEW = timedelta(minutes=1)
+
+
+def parse_bool(raw: object) -> bool:
+    word = _scalar(raw)
+    if word not in _TRUE | _FALSE:
+        raise ValueError("expected true or false (also 1 or 0, 是 or 否, 有 or 无)")
+    return word in _TRUE
+
+
+def parse_count(raw: object) -> int:
+    numeral = re.sub(r"[辆台部]车?$", "", _scalar(raw))
+    count = int(cn2an.cn2an(numeral, "smart")) if _NUMERAL.fullmatch(numeral) else 0
+    if count < 1:
+        raise ValueError("expected a whole number from 1 to 99")
+    return count
+
+
+def parse_text(raw: object) -> str:
+    if not isinstance(raw, str) or not plain(raw[: TEXT_LIMIT + 1]).text.strip(";"):
+        raise ValueError("expected text that is not empty (null clears a field)")
+    text = storable(raw).strip()
+    if len(text) > TEXT_LIMIT:
+        raise ValueError(f"expected at most {TEXT_LIMIT} characters")
+    return text
+
+
+def parse_plate_class(raw: object) -> str:
+    # A spreadsheet drops the leading zero of 02.
+    return _matching(r"[0-9]{1,2}", raw, "two digits, such as 02").zfill(2)
+
+
+def parse_plate(raw: object) -> str:
+    return _matching(_PLATE, raw, "a plate of 7 characters, or 8 for new energy, such as 沪A12345")
+
+
+def parse_id_number(raw: object) -> str:
+    number = _matching(r"[0-9]{17}[0-9X]", raw, "an ID number of 18 characters")
+    # Not ric.validate: it also refuses birthplace codes that are newer or older than its table.
+    if ric.calc_check_digit(number) != number[-1]:
+        raise ValueError("the ID number's check digit does not match (GB 11643)")
+    try:
+        ric.get_birth_date(number)
+    except ValidationError:
+        raise ValueError("the ID number holds no valid date of birth") from None
+    return number
+
+
+def parse_id_tail(raw: object) -> str:
+    return _matching(r"[0-9]{3}[0-9X]", raw, "the ID number's last four characters")
+
+
+def parse_mobile(raw: object) -> str:
+    return _matching(_MOBILE, raw, "a mainland mobile number of 11 digits")[-11:]
+
+
+def parse_mobile_tail(raw: object) -> str:
+    return _matching(r"[0-9]{4}", raw, "the mobile number's last four digits")
+
+
+def parse_instant(raw: object) -> str:
+    """An ISO 8601 date and time, with an offset only if one was given."""
+    match = _INSTANT.fullmatch(_scalar(raw))
+    if match is None:
+        raise ValueError("expected a date and a time, such as 2026-10-20T14:05:00+08:00 or 2026/10/20 14:05")
+    year, month, day, *clock, offset = match.groups("")
+    iso = f"{year}-{month:0>2}-{day:0>2}T" + ":".join(part.zfill(2) for part in clock) + offset.upper()
+    try:
+        instant = datetime.fromisoformat(iso)
+    except ValueError:
+        raise ValueError("there is no such date or time") from None
+    if not 1900 < instant.year < 9999:
+        raise ValueError("the year is out of range")
+    return instant.isoformat()
+
+
+def past_instant(iso: str, now: datetime) -> datetime:
+    """The instant in the zone of `now`, which is also its own zone when it names none."""
+    instant = datetime.fromisoformat(iso)
+    instant = instant.astimezone(now.tzinfo) if instant.tzinfo else instant.replace(tzinfo=now.tzinfo)
+    if instant > now + _CLIENT_CLOCK_SKEW:
+        raise ValueError("the time is in the future")
+    return instant
+
+
+def _scalar(raw: object) -> str:
+    if isinstance(raw, float) and raw.is_integer() and abs(raw) < 2**53:
+        raw = int(raw)
+    return plain(str(raw).strip()[:100]).text if isinstance(raw, str | int) else ""
+
+
+def _matching(pattern: str | re.Pattern[str], raw: object, expected: str) -> str:
+    compact = _SEPARATORS.sub("", _scalar(raw)).upper().replace("×", "X")
+    if not re.fullmatch(pattern, compact):
+        raise ValueError(f"expected {expected}")
+    return compact
