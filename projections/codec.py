@@ -1,0 +1,105 @@
+"""Turns events into envelopes, and envelopes into events."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from cryptography.exceptions import InvalidTag
+
+from projections.chain import BrokenChain
+from projections.envelope import FORMAT, Envelope, hash_of
+from projections.events import Event, Recorded, event_from
+from projections.sealing import commitment_to, new_data_key, seal, unseal
+from projections.signing import Signer
+
+DataKeys = Mapping[int, bytes]
+"""A stream's data keys, by the seq of the event that brought each into use."""
+
+
+@dataclass(frozen=True, slots=True)
+class Append:
+    """Events that commit together, ready to be sent as often as it takes."""
+
+    envelopes: tuple[Envelope, ...]
+    new_keys: DataKeys
+    destroys_keys: bool
+    data_key: bytes | None
+    """The key in use after it."""
+
+
+def encode(
+    stream: str,
+    events: Sequence[Event],
+    *,
+    head: Envelope | None,
+    data_key: bytes | None,
+    actor: str,
+    now: datetime,
+    signer: Signer,
+) -> Append:
+    # Never earlier than the head, and equal within the append: a read as of an instant gets whole appends.
+    recorded_at = max(now, head.recorded_at) if head else now
+    first = head.seq + 1 if head else 1
+    last = first + len(events) - 1
+    previous = head.hash if head else None
+    envelopes: list[Envelope] = []
+    new_keys: dict[int, bytes] = {}
+    for seq, event in enumerate(events, first):
+        content = event.sealed_json()
+        if event.destroys_keys:
+            data_key, new_keys = None, {}
+        if event.starts_key or (content and data_key is None):
+            data_key = new_keys[seq] = new_data_key()
+        envelope = Envelope(
+            stream=stream,
+            seq=seq,
+            format=FORMAT,
+            type=event.type,
+            version=event.version,
+            recorded_at=recorded_at,
+            actor=actor,
+            data=event.clear_data(),
+            sealed=seal(content, data_key, stream, seq) if content and data_key else None,
+            key_commitment=commitment_to(new_keys[seq]) if seq in new_keys else None,
+            key_id=signer.key_id if seq == last else None,
+            hash=b"",
+            signature=None,
+        )
+        previous = hash_of(envelope, previous)
+        signature = signer.sign_head(stream, seq, previous) if seq == last else None
+        envelopes.append(replace(envelope, hash=previous, signature=signature))
+    return Append(tuple(envelopes), new_keys, any(event.destroys_keys for event in events), data_key)
+
+
+class Decoder:
+    """Opens a stream's envelopes in order. An event whose data key is not given comes out masked."""
+
+    def __init__(self, keys: DataKeys, data_key: bytes | None = None) -> None:
+        self._keys = keys
+        self.data_key = data_key
+
+    def decode(self, envelopes: Iterable[Envelope]) -> Iterator[Recorded]:
+        for envelope in envelopes:
+            if envelope.key_commitment is not None:
+                self.data_key = self._committed_key(envelope)
+            event = event_from(envelope.type, envelope.version, envelope.data, self._content(envelope))
+            if event.destroys_keys:
+                self.data_key = None
+            yield Recorded(envelope.seq, envelope.recorded_at, envelope.actor, event)
+
+    def _committed_key(self, envelope: Envelope) -> bytes | None:
+        key = self._keys.get(envelope.seq)
+        if key is not None and commitment_to(key) != envelope.key_commitment:
+            raise BrokenChain(envelope.seq, "the data key is not the one that the chain commits to")
+        return key
+
+    def _content(self, envelope: Envelope) -> dict[str, Any] | None:
+        if envelope.sealed is None or self.data_key is None:
+            return None
+        try:
+            content = unseal(envelope.sealed, self.data_key, envelope.stream, envelope.seq)
+        except (InvalidTag, ValueError):
+            raise BrokenChain(envelope.seq, "the sealed part does not open") from None
+        return dict(json.loads(content))

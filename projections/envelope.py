@@ -1,0 +1,53 @@
+"""An event as it is stored, and its hash. This is a format that must open for ever: see docs/log-format.md."""
+
+import hashlib
+from base64 import b64encode
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import rfc8785
+
+FORMAT = 1
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Envelope:
+    stream: str
+    seq: int
+    format: int
+    type: str
+    version: int
+    recorded_at: datetime
+    actor: str
+    data: dict[str, Any]
+    sealed: bytes | None
+    key_commitment: bytes | None
+    """Set on the event that brings a new data key into use."""
+    key_id: str | None
+    """Set on the last event of an append. It is hashed, so a signature cannot be removed unseen."""
+    hash: bytes
+    signature: bytes | None
+
+
+def hash_of(envelope: Envelope, previous: bytes | None) -> bytes:
+    parts = [
+        f"claimlog/event/{envelope.format}",
+        None if previous is None else previous.hex(),
+        envelope.stream,
+        envelope.seq,
+        envelope.type,
+        envelope.version,
+        microseconds(envelope.recorded_at),
+        envelope.actor,
+        envelope.data,
+        None if envelope.sealed is None else b64encode(envelope.sealed).decode(),
+        None if envelope.key_commitment is None else envelope.key_commitment.hex(),
+        envelope.key_id,
+    ]
+    return hashlib.sha256(rfc8785.dumps(parts)).digest()  # type: ignore[arg-type]
+
+
+def microseconds(instant: datetime) -> int:
+    return (instant - _EPOCH) // timedelta(microseconds=1)

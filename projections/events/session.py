@@ -1,0 +1,152 @@
+"""The events of a session's stream."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from projections.events.attempt import Attempt, Exchange
+from projections.events.base import Event, Frozen
+
+FieldValue = bool | int | str
+Status = Literal["unknown", "candidate", "confirmed", "unavailable"]
+Source = Literal["reader", "model", "read_back", "set_info"]
+Doubt = Literal["unsure", "disputed", "unbacked", "wide"]
+ClientEvent = Literal["start", "photo_taken", "photo_failed", "no_reply", "human_requested"]
+QuestionKind = Literal["ask", "clarify", "narrow", "read_back", "risk", "photo", "report", "correction"]
+
+
+class Evidence(Frozen):
+    """The caller's words: a span, in code points, of the message at `seq`."""
+
+    seq: int
+    span: tuple[int, int]
+
+
+class Fill(Frozen):
+    """A field's new value and status. In clear data, `value` is set for public fields only."""
+
+    key: str
+    status: Status
+    source: Source
+    value: FieldValue | None = None
+    evidence: Evidence | None = None
+    doubt: Doubt | None = None
+    """Why a candidate is not confirmed."""
+    earliest: AwareDatetime | None = None
+    latest: AwareDatetime | None = None
+    precision: Literal["minute", "hour", "day"] | None = None
+
+
+class Question(Frozen):
+    """What a reply asked, so that a bare 对 answers a known question."""
+
+    kind: QuestionKind
+    keys: tuple[str, ...] = ()
+    risk: str | None = None
+    clarifications: int = 0
+
+
+class ClientWords(Frozen):
+    """What any write may carry."""
+
+    fingerprint: str | None = None
+    time_stamp: str | None = None
+    """The client's claim, never used as a clock."""
+    claim_ref: str | None = None
+    customer_id: str | None = None
+
+
+class ClientWrite(Event):
+    request_key: str | None = None
+    """A keyed digest of the Idempotency-Key. It is in the clear so that it outlives an erasure."""
+    sealed: ClientWords | None = None
+
+
+class ConversationStarted(Event):
+    type = "conversation_started"
+    starts_key = True
+
+    conversation: int
+
+
+class MessageWords(ClientWords):
+    text: str = ""
+    model_text: str | None = None
+    """The text as models see it, where that differs."""
+    reply_to: str | None = None
+    photo_ref: str | None = None
+    photo_sha256: str | None = None
+
+
+class MessageReceived(ClientWrite):
+    """Opens a turn."""
+
+    type = "message_received"
+
+    run: str
+    observed_at: AwareDatetime | None = None
+    """The server's clock when the message arrived. None where no server saw it arrive."""
+    client_event: ClientEvent | None = None
+    channel: str | None = None
+    stale: bool = False
+    """The caller had not seen the last reply, so the message answers no question."""
+    retry_of: int | None = None
+    sealed: MessageWords | None = None
+
+
+class TurnWords(Frozen):
+    reply: str = ""
+    values: Mapping[str, FieldValue] = {}
+    exchanges: tuple[Exchange, ...] = ()
+
+
+class TurnClosed(Event):
+    run: str
+    fills: tuple[Fill, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    failure: str | None = None
+    """The error code. On a completed turn: a model failed, and the turn handed off."""
+    sealed: TurnWords | None = None
+
+
+class TurnCompleted(TurnClosed):
+    type = "turn_completed"
+
+    stage: str
+    via: tuple[str, ...] = ()
+    """Stages passed on the way, whose gates were already open."""
+    reason: str | None = None
+    """Why the stage moved."""
+    question: Question | None = None
+    provider: str
+    """What ran the turn: `rules`, or a model's name."""
+
+
+class TurnFailed(TurnClosed):
+    type = "turn_failed"
+
+    failure: str
+
+
+class SetWords(ClientWords):
+    values: Mapping[str, FieldValue] = {}
+    reply: str = ""
+
+
+class FieldsSet(ClientWrite):
+    type = "fields_set"
+
+    fills: tuple[Fill, ...] = ()
+    stage: str
+    reason: str | None = None
+    sealed: SetWords | None = None
+
+
+class ConversationDeleted(ClientWrite):
+    type = "conversation_deleted"
+
+
+class SessionErased(Event):
+    type = "session_erased"
+    destroys_keys = True

@@ -1,0 +1,29 @@
+"""A fold: how the events of one kind of stream add up to a state."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Generic, TypeVar
+
+from projections.events import Recorded
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What lists show of a stream. It is written beside each append, and holds nothing personal."""
+
+    stage: str | None = None
+    reason: str | None = None
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Fold(Generic[State]):
+    initial: State
+    evolve: Callable[[State, Recorded], State]
+    summarise: Callable[[State], Summary] = lambda _: Summary()
+
+    def over(self, events: Iterable[Recorded]) -> State:
+        return reduce(self.evolve, events, self.initial)

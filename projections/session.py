@@ -1,0 +1,90 @@
+"""The state of a session: its live conversation, and what outlasts conversations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal
+
+from projections import conversation
+from projections.conversation import Conversation
+from projections.events import Recorded
+from projections.events.session import (
+    ClientWrite,
+    ConversationDeleted,
+    ConversationStarted,
+    MessageReceived,
+    SessionErased,
+    TurnClosed,
+    TurnCompleted,
+    TurnFailed,
+)
+from projections.fold import Fold, Summary
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A write that came with an idempotency key."""
+
+    type: str
+    conversation: int
+    seq: int
+    fingerprint: str | None
+    """None once erased."""
+    result_seq: int | None
+    """The event that holds its answer. None for a turn that is open, or failed."""
+    observed_at: datetime | None = None
+    stale: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    conversations: int = 0
+    live: Conversation | None = None
+    ended: Literal["deleted", "erased"] | None = None
+    """Why no conversation is live."""
+    requests: Mapping[str, Request] = field(default_factory=dict)
+    open_request: str | None = None
+    had_failure: bool = False
+
+
+def evolve(session: Session, recorded: Recorded) -> Session:
+    session = _remember_request(session, recorded)
+    match event := recorded.event:
+        case ConversationStarted():
+            live = Conversation(event.conversation)
+            return replace(session, conversations=event.conversation, live=live, ended=None)
+        case ConversationDeleted():
+            return replace(session, live=None, ended="deleted")
+        case SessionErased():
+            requests = {key: replace(request, fingerprint=None) for key, request in session.requests.items()}
+            return replace(session, live=None, ended="erased", requests=requests)
+    return replace(
+        session,
+        live=session.live and conversation.evolve(session.live, recorded),
+        had_failure=session.had_failure or isinstance(event, TurnFailed),
+    )
+
+
+def summarise(session: Session) -> Summary:
+    flags = (session.ended, "failed" if session.had_failure else None)
+    live = session.live
+    return Summary(live and live.stage, live and live.reason, tuple(filter(None, flags)))
+
+
+SESSION_FOLD = Fold(Session(), evolve, summarise)
+
+
+def _remember_request(session: Session, recorded: Recorded) -> Session:
+    event = recorded.event
+    if isinstance(event, TurnClosed) and (key := session.open_request):
+        result_seq = recorded.seq if isinstance(event, TurnCompleted) else None
+        request = replace(session.requests[key], result_seq=result_seq)
+        return replace(session, requests={**session.requests, key: request}, open_request=None)
+    if isinstance(event, ClientWrite) and (key := event.request_key):
+        fingerprint = event.sealed.fingerprint if event.sealed else None
+        request = Request(event.type, session.conversations, recorded.seq, fingerprint, recorded.seq)
+        if isinstance(event, MessageReceived):
+            request = replace(request, result_seq=None, observed_at=event.observed_at, stale=event.stale)
+            session = replace(session, open_request=key)
+        return replace(session, requests={**session.requests, key: request})
+    return session
