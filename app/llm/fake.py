@@ -1,0 +1,72 @@
+"""A scripted model for tests, which records its calls."""
+
+import inspect
+import re
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from app.llm.model import ChatMessage, Completion, ModelError
+from projections.text import storable
+
+Answer = str | Completion | ModelError
+Responder = Callable[[Sequence[ChatMessage], Mapping[str, Any] | None], Answer | Awaitable[Answer]]
+
+CALLS_KEPT = 1000
+FIRST_ALLOWED_STAGE = re.compile(r"^可选状态：([0-9]{4})", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    messages: tuple[ChatMessage, ...]
+    schema: Mapping[str, Any] | None
+
+
+class FakeModel:
+    """Gives a script's answers in order, or asks a function for each. A ModelError is raised."""
+
+    name = "fake"
+
+    def __init__(self, script: Sequence[Answer] | Responder | None = None) -> None:
+        self.calls: deque[Call] = deque(maxlen=CALLS_KEPT)
+        if script is None:
+            script = plain_answer
+        self._respond = script if callable(script) else _in_order(script)
+
+    async def complete(
+        self, messages: Sequence[ChatMessage], *, schema: Mapping[str, Any] | None = None
+    ) -> Completion:
+        self.calls.append(Call(tuple(message.copy() for message in messages), schema))
+        answer = self._respond(messages, schema)
+        if inspect.isawaitable(answer):
+            answer = await answer
+        if isinstance(answer, ModelError):
+            raise answer
+        completion = Completion(answer) if isinstance(answer, str) else answer
+        return replace(completion, text=storable(completion.text))
+
+    async def close(self) -> None:
+        """There is nothing to release."""
+
+
+def plain_answer(messages: Sequence[ChatMessage], schema: Mapping[str, Any] | None) -> Answer:
+    """Finds no facts, and replies in the first stage that the prompt allows."""
+    if schema is not None:
+        return '{"facts": []}'
+    for message in messages:
+        if message["role"] == "system" and (stage := FIRST_ALLOWED_STAGE.search(message["content"])):
+            return f"<state>{stage[1]}</state>好的，请您继续说。"
+    return ModelError("rejected", "The fake model found no line of allowed stages in the system prompt")
+
+
+def _in_order(script: Sequence[Answer]) -> Responder:
+    remaining = deque([script] if isinstance(script, str) else script)
+
+    def respond(messages: Sequence[ChatMessage], schema: Mapping[str, Any] | None) -> Answer:
+        if not remaining:
+            # Not a ModelError, which the service would absorb and the test would never see.
+            raise AssertionError("The fake model was called more often than its script allows")
+        return remaining.popleft()
+
+    return respond

@@ -1,0 +1,179 @@
+"""Any server that speaks OpenAI's chat completions. The SDK is slow to import, so import this late."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+import httpx2
+import openai
+
+from app.llm.model import ChatMessage, Completion, FailureCode, ModelError
+from projections.text import storable
+
+MAX_BODY_BYTES = 1 << 20
+MAX_DETAIL_CHARACTERS = 500
+CONNECT_SECONDS = 5
+
+STATUS_FAILURES: dict[int, FailureCode] = {408: "timeout", 429: "rate_limited", 504: "timeout"}
+# The last three are vLLM's, DeepSeek's and OpenRouter's names for a generation that the server gave up on.
+FINISH_FAILURES: dict[str, FailureCode] = {
+    "content_filter": "rejected",
+    "abort": "server_error",
+    "insufficient_system_resource": "server_error",
+    "error": "server_error",
+}
+
+
+class OpenAIModel:
+    def __init__(
+        self,
+        *,
+        base_url: str,
+        model: str,
+        api_key: str | None,
+        response_format: Literal["json_schema", "json_object", "none"],
+        extra_body: Mapping[str, Any],
+        max_tokens: int,
+        temperature: float | None,
+        max_connections: int,
+    ) -> None:
+        self.name = f"openai:{model}"
+        self._api_key = (api_key or "").strip()
+        if not (self._api_key.isascii() and self._api_key.isprintable()):
+            raise ValueError("AGENT_LLM_API_KEY holds a character that cannot be sent in an HTTP header")
+        self._response_format = response_format
+        self._options: dict[str, Any] = {
+            "model": model,
+            # Models that want the newer name refuse a request that has both.
+            "max_tokens": openai.omit if "max_completion_tokens" in extra_body else max_tokens,
+            "temperature": openai.omit if temperature is None else temperature,
+            "extra_body": dict(extra_body),
+            "extra_headers": {} if self._api_key else {"Authorization": openai.omit},
+        }
+        self._client = openai.AsyncOpenAI(
+            base_url=base_url.rstrip("/").removesuffix("/chat/completions"),
+            # Given no key, the SDK would send OPENAI_API_KEY to this server.
+            api_key=self._api_key or "unused",
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=openai.DefaultAsyncHttpxClient(
+                limits=httpx2.Limits(max_connections=max_connections, max_keepalive_connections=100),
+                follow_redirects=False,
+                event_hooks={"response": [self._raise_for_status]},
+            ),
+        )
+
+    async def complete(
+        self, messages: Sequence[ChatMessage], *, schema: Mapping[str, Any] | None = None
+    ) -> Completion:
+        request = {
+            **self._options,
+            "messages": [{**message, "content": storable(message["content"])} for message in messages],
+            "response_format": self._format_for(schema),
+        }
+        try:
+            async with self._client.chat.completions.with_streaming_response.create(**request) as response:
+                body = await _read_bounded(response.http_response)
+        except (openai.APITimeoutError, httpx2.TimeoutException) as error:
+            raise self._failure("timeout", repr(error.__cause__ or error)) from None
+        except httpx2.DecodingError as error:
+            raise self._failure("malformed", repr(error)) from None
+        except (openai.APIConnectionError, httpx2.RequestError) as error:
+            raise self._failure("unreachable", repr(error.__cause__ or error)) from None
+        if len(body) > MAX_BODY_BYTES:
+            raise self._failure("malformed", f"The answer is larger than {MAX_BODY_BYTES} bytes")
+        return self._completion(body.decode("utf-8-sig", errors="replace"))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _format_for(self, schema: Mapping[str, Any] | None) -> object:
+        if schema is None or self._response_format == "none":
+            return openai.omit
+        if self._response_format == "json_object":
+            return {"type": "json_object"}
+        return {"type": "json_schema", "json_schema": {"name": "answer", "schema": dict(schema)}}
+
+    async def _raise_for_status(self, response: httpx2.Response) -> None:
+        """Runs before the SDK's own check, which reads an error's body however long it is."""
+        if response.is_success:
+            return
+        status = response.status_code
+        try:
+            body = (await _read_bounded(response)).decode(errors="replace")
+        except httpx2.RequestError as error:
+            body = repr(error)
+        code = STATUS_FAILURES.get(status, "server_error" if status >= 500 else "rejected")
+        wait = _seconds_to_wait(response.headers.get("retry-after", ""))
+        raise self._failure(code, f"HTTP {status}: {body}", retry_after=wait)
+
+    def _completion(self, body: str) -> Completion:
+        """The SDK's response types check nothing, so the shape is matched here."""
+        try:
+            answer = json.loads(body, strict=False)
+        except (ValueError, RecursionError):
+            raise self._failure("malformed", f"The answer is not JSON: {body}") from None
+        match answer:
+            case {"choices": [{"message": dict(message)} as choice, *_]}:
+                finish, text = str(choice.get("finish_reason")), _text_of(message.get("content"))
+            case {"error": error} if error:
+                raise self._failure("server_error", f"The answer is an error: {body}")
+            case _:
+                raise self._failure("malformed", f"The answer has no choice with a message: {body}")
+        if finish in FINISH_FAILURES:
+            raise self._failure(FINISH_FAILURES[finish], f"The server ended the answer with {finish}")
+        if message.get("refusal") and not text:
+            raise self._failure("rejected", f"The model refused: {message['refusal']}")
+        # A model that spends all its tokens on reasoning has no content, and the cause is the length.
+        if text is None and finish != "length":
+            raise self._failure("malformed", "The answer's message has no content")
+        return Completion(
+            storable(text or ""),
+            truncated=finish == "length",
+            prompt_tokens=_count(answer.get("usage"), "prompt_tokens"),
+            completion_tokens=_count(answer.get("usage"), "completion_tokens"),
+        )
+
+    def _failure(self, code: FailureCode, detail: str, *, retry_after: float | None = None) -> ModelError:
+        if self._api_key:
+            for spelling in (self._api_key, json.dumps(self._api_key)[1:-1].replace("/", r"\/")):
+                detail = detail.replace(spelling, "[API key]")
+        return ModelError(code, storable(detail[:MAX_DETAIL_CHARACTERS]), retry_after=retry_after)
+
+
+async def _read_bounded(response: httpx2.Response) -> bytearray:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            break
+    return body
+
+
+def _text_of(content: object) -> str | None:
+    """Some servers send a list of parts, in which reasoning has a type of its own."""
+    if isinstance(content, list):
+        parts = [
+            part.get("text") for part in content if isinstance(part, dict) and part.get("type") == "text"
+        ]
+        return "".join(part for part in parts if isinstance(part, str)) or None
+    return content if isinstance(content, str) else None
+
+
+def _count(usage: object, name: str) -> int | None:
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return count if type(count) is int and 0 <= count < 2**31 else None
+
+
+def _seconds_to_wait(retry_after: str) -> float | None:
+    try:
+        seconds = float(retry_after)
+    except ValueError:
+        try:
+            seconds = (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
+        except (ValueError, TypeError, OverflowError):
+            return None
+    return max(seconds, 0.0) if math.isfinite(seconds) else None
