@@ -17,6 +17,7 @@ PACKAGE_FOLDERS = (
     "opt/homebrew/opt/postgresql*/bin",
     "usr/local/opt/postgresql*/bin",
     "Applications/Postgres.app/Contents/Versions/*/bin",
+    "opt/claimlog-postgresql/bin",  # where make installs it for root
 )
 
 
