@@ -1,0 +1,29 @@
+# Paths here are relative, so that the checkout may lie in a folder with spaces.
+BIN := .venv/bin
+
+.PHONY: help run test lint lock
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-5s %s\n", $$1, $$2 }' Makefile
+
+run: ## Serve on 127.0.0.1:8000 (or ARGS="--port 9000")
+	@sh scripts/install-python-packages.sh
+	@test -n "$$DATABASE_URL" || sh scripts/install-postgresql.sh
+	@exec $(BIN)/python $(BIN)/claimlog serve $(ARGS)
+
+test: ## Run the tests on a real PostgreSQL (or some: ARGS=tests/unit)
+	@sh scripts/install-python-packages.sh dev
+	@sh scripts/install-postgresql.sh
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: ## Check style, formatting, types and the direction of imports
+	@sh scripts/install-python-packages.sh dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: ## Pin what pyproject.toml asks for in requirements.lock (ARGS=--upgrade moves the pins)
+	@sh scripts/install-python-packages.sh lock
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" --output-file requirements.lock $(ARGS)
