@@ -8,6 +8,8 @@ from typing import Literal
 from app.intake.text import Span
 from app.intake.time.evidence import Interval, TimeEvidence
 
+Answer = Literal["yes", "no"]
+
 
 class Risk(StrEnum):
     """A circumstance that can put an accident outside quick handling."""
@@ -64,7 +66,7 @@ class Reading:
     time: TimeEvidence | None = None
     risks: Mapping[Risk, Finding] = field(default_factory=dict)
     """Risks that no fact carries. The value says whether the risk applies."""
-    answer: Literal["yes", "no"] | None = None
+    answer: Answer | None = None
     """Plain agreement with a read-back, or plain denial of it. Never from a hedge or a question."""
     intents: frozenset[Intent] = frozenset()
     unavailable: frozenset[str] = frozenset()

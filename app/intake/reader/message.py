@@ -1,0 +1,88 @@
+"""One message while it is being read: its plain text, its clauses, and what is still unread."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from app.intake.reader.reading import Asked, Finding
+from app.intake.reader.vocabulary import words
+from app.intake.text import Span, plain
+
+# Nothing further than this from a word changes its meaning, which keeps reading linear in the text's length.
+_REACH = 24
+_PUNCTUATION = re.compile(r"[,。;!?~…]|(?<![0-9a-z])\.|\.(?![0-9a-z])")
+_STRETCH = re.compile(r"[^,]+")
+
+
+class Message:
+    """Positions are in `text`, where every mark that ends a clause is a comma."""
+
+    def __init__(self, original: str, asked: Asked) -> None:
+        self.original = original
+        self.asked = asked
+        self._plain = plain(original)
+        self.text = _PUNCTUATION.sub(",", self._plain.text)
+        self.unread = self.text
+        """`text`, with commas in the place of all that has been understood."""
+        self.key = asked.key or (next(iter(asked.read_back)) if len(asked.read_back) == 1 else None)
+        """The field that a value with no label belongs to."""
+
+    def find(self, template: str) -> Iterator[re.Match[str]]:
+        return words(template).finditer(self.text)
+
+    def says(self, template: str) -> bool:
+        return words(template).search(self.text) is not None
+
+    def take(self, start: int, end: int) -> None:
+        self.unread = self.unread[:start] + "," * (end - start) + self.unread[end:]
+
+    def stretches(self) -> list[Span]:
+        """The runs of unread text, none of which crosses a clause."""
+        return [stretch.span() for stretch in _STRETCH.finditer(self.unread)]
+
+    def before(self, position: int) -> str:
+        """The part of the clause that leads up to a position."""
+        return self.text[max(0, position - _REACH) : position].rpartition(",")[2]
+
+    def after(self, position: int) -> str:
+        return self.text[position : position + _REACH].partition(",")[0]
+
+    def earlier(self, position: int) -> str:
+        """What leads up to a position, the last few clauses included."""
+        return self.text[max(0, position - 3 * _REACH) : position]
+
+    def in_question(self, position: int) -> bool:
+        rest = self.after(position)
+        clause = self.before(position) + rest
+        return self.is_queried(position + len(rest)) or words("{question}").search(clause) is not None
+
+    def is_queried(self, position: int) -> bool:
+        return self._plain.text.startswith("?", position)
+
+    def is_retracted(self, position: int) -> bool:
+        """Whether this is the X of 不是X."""
+        return words("{retraction}$").search(self.before(position)) is not None
+
+    def finding(self, value: bool | int | str | None, sure: bool, start: int, end: int) -> Finding:
+        return Finding(value, sure and value is not None, self._plain.span(start, end))
+
+    def typed(self, start: int, end: int) -> str:
+        return self.original[slice(*self._plain.span(start, end))]
+
+    def locate(self, span: Span) -> Span:
+        """Where a span of the original stands in `text`."""
+        return bisect_left(self._plain.origins, span[0]), bisect_left(self._plain.origins, span[1])
+
+    def settle(self, findings: list[Finding]) -> Finding | None:
+        """The last of several findings for one field. A change of value is sure only as a correction."""
+        if not findings:
+            return None
+        *others, last = sorted(findings, key=lambda finding: finding.span)
+        for other in reversed(others):
+            if words("{correction}").search(self.text, *self.locate((other.span[1], last.span[1]))):
+                break
+            if other.value == last.value:
+                last = other if other.sure and not last.sure else last
+            elif other.sure:
+                return Finding(other.value if last.value is None else last.value, False, last.span)
+        return last

@@ -1,0 +1,47 @@
+"""Whose name, plate, number or damage the caller is speaking of."""
+
+from dataclasses import dataclass
+
+from app.intake.reader.message import Message
+from app.intake.reader.vocabulary import words
+
+_OWNER = "(?P<other>{other_side})|{mine}"
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    party: int
+    sure: bool = True
+    named: bool = False
+    """The value's own clause says whose it is."""
+
+
+def party_of(key: str | None) -> int | None:
+    return int(key[-1]) if key and key[-1] in "12" else None
+
+
+def owner(message: Message, start: int, end: int) -> Owner:
+    if said := words(f"{{is_owned_by}}(?:{_OWNER}){{owned_end}}").match(message.after(end)):
+        return Owner(2 if said["other"] else 1, named=True)
+    before = message.before(start)
+    if mentions := list(words(_OWNER).finditer(before)):
+        last = mentions[-1]
+        # In 我追尾了沪B12345 the plate is the verb's object, and so probably not the speaker's.
+        acted_on = words("{collision}|[被和跟与]").search(before, last.end()) is not None
+        owned = words("{possessing}").match(before, last.end()) is not None
+        return Owner(2 if last["other"] else 1, sure=owned or not acted_on, named=True)
+    earlier = message.earlier(start)
+    mentions = list(words(_OWNER).finditer(earlier))
+    asked = party_of(message.key)
+    if not mentions:
+        return Owner(asked or 1)
+    party = 2 if mentions[-1]["other"] else 1
+    if words("[^,]{0,4}(?:{party_label}|叫|{plate_start}|{car_part})").match(earlier, mentions[-1].end()):
+        return Owner(party)
+    if asked:
+        return Owner(asked)
+    return Owner(
+        party,
+        sure=not any(mention["other"] for mention in mentions)
+        or (party == 2 and len(mentions) == 1 and not words("{collision}").search(earlier)),
+    )

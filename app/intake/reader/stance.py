@@ -1,0 +1,37 @@
+"""Whether the caller affirms, denies or doubts something that they mention."""
+
+from app.intake.reader.message import Message
+from app.intake.reader.reading import Finding
+from app.intake.reader.vocabulary import words
+
+
+def stance(message: Message, start: int, end: int) -> Finding | None:
+    """Whether the thing at `start:end` is so. None if it is only supposed or asked about."""
+    before, after = message.before(start), message.after(end)
+    if is_supposed(message, start, end):
+        return None
+    if words("{ignorance}.{0,8}$").search(before) or words(".{0,6}{ignorance}$").match(after):
+        return message.finding(None, False, start, end)
+    if words("{whether}$").search(before) or words("{asking}").match(after):
+        return None
+    sure = not is_hedged(message, start, end)
+    if negation := words("{negation}{negation_reach}{0,6}$").search(before):
+        doubled = words("{second_negation}$").search(before, 0, negation.start()) is not None
+        return message.finding(doubled, sure and not doubled, start - len(negation[0]), end)
+    if negation := words("{negation_after}").match(after):
+        return message.finding(False, sure, start, end + negation.end())
+    return message.finding(True, sure, start, end)
+
+
+def is_supposed(message: Message, start: int, end: int) -> bool:
+    return bool(
+        words("{supposing}$").search(message.before(start)) or words("了?的话").match(message.after(end))
+    )
+
+
+def is_hedged(message: Message, start: int, end: int) -> bool:
+    return bool(
+        words("{hedge}.{0,7}$").search(message.before(start))
+        or words("{hedge}").search(message.text, start, end)
+        or words("{hedge_after}").match(message.text, end)
+    )
