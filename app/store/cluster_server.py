@@ -61,11 +61,13 @@ class Server:
         threading.Thread(target=self._spawn(program, self.data, options).wait, daemon=True).start()
 
     def stop(self) -> None:
-        if self.is_running() and (pid := self._pid()):
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGINT)  # PostgreSQL's fast shutdown
         deadline = time.monotonic() + STOP_SECONDS
+        pid = None
         while self.is_running():
+            # A server that was only just started has not written its pid yet.
+            if pid is None and (pid := self._pid()):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGINT)  # PostgreSQL's fast shutdown
             if time.monotonic() > deadline:
                 raise self.failure(f"did not stop in {STOP_SECONDS} seconds")
             time.sleep(POLL_SECONDS)
@@ -77,6 +79,13 @@ class Server:
     def _create(self) -> None:
         """Build the data aside, so that an interrupted initdb leaves nothing that looks like a cluster."""
         initdb = find_program("initdb")
+        try:
+            pwd.getpwuid(os.geteuid())
+        except KeyError:
+            raise ClusterError(
+                f"PostgreSQL's initdb needs a user with a name, and id {os.geteuid()} has none. "
+                "Add it to /etc/passwd, or set DATABASE_URL."
+            ) from None
         shutil.rmtree(self._unfinished, ignore_errors=True)
         self._unfinished.mkdir(mode=0o700)
         options = ["--encoding=UTF8", "--locale=C", "--auth=trust", "--data-checksums", f"--username={OWNER}"]

@@ -153,6 +153,13 @@ def test_a_start_killed_during_initdb_is_done_again(folder):
         assert query(cluster.service_url, "SELECT 1") == 1
 
 
+def test_a_server_that_is_still_starting_can_be_stopped(existing):
+    server = server_of(existing)
+    server.start()
+    server.stop()
+    assert not server.is_running()
+
+
 def test_ctrl_c_leaves_the_server_up_until_the_service_has_drained(existing):
     with holder(existing) as service:
         service.stdout.readline()
