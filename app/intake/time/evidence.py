@@ -16,15 +16,23 @@ class Interval:
     precision: Precision
 
     @property
+    def width(self) -> timedelta:
+        return self.latest - self.earliest
+
+    @property
     def middle(self) -> datetime:
-        return (self.earliest + (self.latest - self.earliest) / 2).replace(microsecond=0)
+        return (self.earliest + self.width / 2).replace(microsecond=0)
 
     @property
     def is_wide(self) -> bool:
-        return self.latest - self.earliest > timedelta(hours=1)
+        return self.width > timedelta(hours=1)
 
     def overlaps(self, other: "Interval") -> bool:
         return self.earliest <= other.latest and other.earliest <= self.latest
+
+    def gap(self, other: "Interval") -> timedelta:
+        """How far apart the two are; zero when they overlap."""
+        return max(self.earliest - other.latest, other.earliest - self.latest, timedelta(0))
 
 
 @dataclass(frozen=True, slots=True)

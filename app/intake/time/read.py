@@ -1,53 +1,59 @@
-"""When the accident happened, according to one message."""
+"""When the accident happened, according to one message that may hold several times."""
 
-import re
-from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
-import cn2an
-
-from app.intake.text import Span, plain
+from app.intake.text import plain
+from app.intake.time import days
+from app.intake.time.claims import Claim, standing_claims
 from app.intake.time.evidence import Interval, TimeEvidence
+from app.intake.time.moments import Guess, has_begun, pinned
+from app.intake.time.resolve import resolve
+from app.intake.time.ties import Tie
 
-_N = r"[0-9]{1,2}|[一二两三四五六七八九]?十[一二三四五六七八九]?|[一二两三四五六七八九]"
-_PHRASE = re.compile(
-    rf"(?P<count>{_N}|半)个?(?P<unit>分钟|小时|钟头)[之以]?前|刚刚|刚才"
-    r"|(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
-)
+_AGREEMENT = {"minute": timedelta(minutes=5), "hour": timedelta(minutes=15), "day": timedelta(0)}
 
 
 def read_time(
     text: str, observed_at: datetime, *, asked: bool = False, within: Interval | None = None
 ) -> TimeEvidence | None:
+    """The accident's time as of `observed_at`, or None when the text gives none.
+
+    `asked` says that the text answers "when did it happen?". `within` is an earlier answer that it narrows.
+    """
     said = plain(text)
-    found = _PHRASE.search(said.text)
-    if found is None:
-        return None
-    interval = _interval(found, observed_at)
-    return TimeEvidence("past", said.span(*found.span()), interval)
-
-
-def time_spans(text: str) -> list[Span]:
-    said = plain(text)
-    return [said.span(*found.span()) for found in _PHRASE.finditer(said.text)]
-
-
-def unsupported_times(reply: str, observed_at: datetime, evidence: Sequence[Interval]) -> list[Span]:
-    said = plain(reply)
-    return [
-        said.span(*found.span())
-        for found in _PHRASE.finditer(said.text)
-        if found.lastgroup and not any(_interval(found, observed_at).overlaps(known) for known in evidence)
+    claims = standing_claims(said.text, asked=asked)
+    guesses = [(claim, resolve(claim.phrase, observed_at, within)) for claim in claims]
+    # 明天 is some plan of the caller's, unless it is plainly given as the time of the accident.
+    guesses = [
+        (claim, guess)
+        for claim, guess in guesses
+        if claim.tie is Tie.FIRM or (has_begun(guess.interval, claim.phrase, observed_at) if guess else asked)
     ]
+    if not guesses:
+        return None
+    phrases = [claim.phrase for claim, _ in guesses]
+    span = said.span(min(phrase.start for phrase in phrases), max(phrase.end for phrase in phrases))
+    relative = not any(phrase.day and days.is_full_date(phrase.day) for phrase in phrases)
+    agreed = _agreed(guesses)
+    if agreed is None:
+        return TimeEvidence("unclear", span, sure=False, relative=relative)
+    claim, (interval, sure) = agreed
+    sure = sure and claim.sure and claim.tie is Tie.FIRM
+    if not has_begun(interval, claim.phrase, observed_at):
+        return TimeEvidence("future", span, interval, sure, relative)
+    now = pinned(observed_at)
+    interval = replace(interval, earliest=min(interval.earliest, now), latest=min(interval.latest, now))
+    return TimeEvidence("past", span, interval, sure, relative)
 
 
-def _interval(found: re.Match[str], now: datetime) -> Interval:
-    if found["hour"]:
-        moment = now.replace(hour=int(found["hour"]), minute=int(found["minute"]), second=0, microsecond=0)
-        moment -= timedelta(days=moment > now)
-    elif found["count"]:
-        count = 0.5 if found["count"] == "半" else cn2an.cn2an(found["count"], "smart")
-        moment = now - timedelta(minutes=count * (1 if found["unit"] == "分钟" else 60))
-    else:
-        return Interval(now - timedelta(minutes=10), now, "minute")
-    return Interval(moment, moment, "minute")
+def _agreed(guesses: list[tuple[Claim, Guess | None]]) -> tuple[Claim, Guess] | None:
+    """The narrowest of several statements, if they can all be true."""
+    resolved = [(claim, guess) for claim, guess in guesses if guess and not claim.withdrawn]
+    if len(resolved) < len(guesses):
+        return None
+    claim, best = min(reversed(resolved), key=lambda pair: pair[1].interval.width)
+    for _, other in resolved:
+        if other.interval.gap(best.interval) > _AGREEMENT[other.interval.precision]:
+            return None
+    return claim, best

@@ -14,20 +14,25 @@ def say_time(interval: Interval, observed_at: datetime) -> str:
     zone = observed_at.tzinfo
     start, end = interval.earliest.astimezone(zone), interval.latest.astimezone(zone)
     if interval.precision == "day":
-        first, last = _day(start, observed_at), _day(end, observed_at)
-        return first if first == last else f"{first}到{last}之间"
+        if start.date() == end.date():
+            return _day(start, observed_at)
+        return f"{_date(start, observed_at)}到{_date(end, observed_at)}之间"
     if end - start <= _ONE_MOMENT:
         middle = interval.middle.astimezone(zone)
         return f"{_day(middle, observed_at)}{middle:%H:%M}左右"
     opening = f"{_day(start, observed_at)}{start:%H:%M}"
     if end.date() == start.date() and end.time() > _LAST_MINUTE:
         return f"{opening}到24:00之间"
-    if (end.minute, end.second) == (59, 59):
+    if (end.minute % 30, end.second) == (29, 59):
         end += timedelta(seconds=1)
     end_day = "" if end.date() == start.date() else _day(end, observed_at)
     return f"{opening}到{end_day}{end:%H:%M}之间"
 
 
 def _day(moment: datetime, now: datetime) -> str:
+    return _DAY_NAMES.get((moment.date() - now.date()).days) or _date(moment, now)
+
+
+def _date(moment: datetime, now: datetime) -> str:
     year = "" if moment.year == now.year else f"{moment.year}年"
-    return _DAY_NAMES.get((moment.date() - now.date()).days) or f"{year}{moment.month}月{moment.day}日"
+    return f"{year}{moment.month}月{moment.day}日"
