@@ -31,6 +31,7 @@ def ends(found):
         ("昨天下午两点半到四点之间", "19 14:30 to 19 16:00"),
         ("昨晚十一点到一点", "19 23:00 to 20 01:00"),
         ("两点多", "20 14:00 to 20 14:30"),
+        ("两点我要右转被撞了", "20 14:00 to 20 14:00"),
         ("今天", "20 00:00 to 20 14:30"),
         ("今天刚撞的", "20 00:00 to 20 14:30"),
         ("我刚才说错了，是两点", "20 14:00 to 20 14:00"),
@@ -95,6 +96,10 @@ def test_unasked_a_time_is_sure_alone_or_tied_to_the_accident(text, sure):
     assert read_time(text, NOW).sure is sure
 
 
+def test_more_than_twenty_times_in_one_message_are_unclear():
+    assert [answer("两点撞的，" * count).status for count in (20, 21)] == ["past", "unclear"]
+
+
 def test_a_bare_length_is_a_time_only_as_an_answer():
     assert read_time("二十分钟", NOW) is None
     assert ends(answer("二十分钟")) == "20 14:10 to 20 14:10"
@@ -144,6 +149,11 @@ def test_an_offset_is_the_same_instant_in_every_zone():
 def test_an_offset_counts_real_time_when_the_clocks_go_back():
     now = datetime(2026, 11, 1, 1, 10, fold=1, tzinfo=ZoneInfo("America/New_York"))
     assert now.astimezone(UTC) - answer("半小时前", now).interval.middle == timedelta(minutes=30)
+
+
+def test_a_rough_time_keeps_its_order_across_the_hour_that_the_clocks_skip():
+    now = datetime(2026, 3, 8, 4, 0, tzinfo=ZoneInfo("America/New_York"))
+    assert answer("三点左右", now).interval.width == timedelta(minutes=10)
 
 
 def test_the_span_is_in_the_text_as_typed():

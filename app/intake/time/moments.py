@@ -52,11 +52,8 @@ def readings(phrase: Phrase, first: date, last: date, now: datetime) -> list[Int
     clock, zone = read_clock(phrase.clock), _zone(phrase.clock, now)
     low, high = clock.minutes
     precision: Precision = "minute" if high - low <= 30 else "hour"
-    return [
-        Interval(_at(day, hour * 60 + low, zone), _at(day, hour * 60 + high, zone), precision)
-        for day in dates
-        for hour in _hours(clock, phrase)
-    ]
+    on_the_hour = [_at(day, hour * 60, zone) for day in dates for hour in _hours(clock, phrase)]
+    return [Interval(moment + _length(low), moment + _length(high), precision) for moment in on_the_hour]
 
 
 def on_no_day(phrase: Phrase, now: datetime) -> Guess:
@@ -154,4 +151,8 @@ def _zone(clock: re.Match[str], now: datetime) -> tzinfo | None:
 
 
 def _at(day: date, minutes: float, zone: tzinfo | None) -> datetime:
-    return pinned(datetime.combine(day, time(), zone) + timedelta(seconds=round(minutes * 60)))
+    return pinned(datetime.combine(day, time(), zone) + _length(minutes))
+
+
+def _length(minutes: float) -> timedelta:
+    return timedelta(seconds=round(minutes * 60))

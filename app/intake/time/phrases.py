@@ -136,7 +136,7 @@ def _ranged(first: Phrase, second: Phrase, text: str) -> Phrase | None:
     if not link or first.until or first.just or second.just or bool(first.offset) != bool(second.offset):
         return None
     # With no word between them, only like follows like: 三点四点, 十分钟二十分钟前.
-    alike = (first.clock and clocks.is_bare(first.clock) and second.clock) or (
+    alike = (first.clock and not first.clock["past"] and second.clock) or (
         first.offset and not first.direction
     )
     if not link[0] and not alike:

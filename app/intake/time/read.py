@@ -11,6 +11,7 @@ from app.intake.time.moments import Guess, has_begun, pinned
 from app.intake.time.resolve import resolve
 from app.intake.time.ties import Tie
 
+_MOST_CLAIMS = 20
 _AGREEMENT = {"minute": timedelta(minutes=5), "hour": timedelta(minutes=15), "day": timedelta(0)}
 
 
@@ -23,7 +24,8 @@ def read_time(
     """
     said = plain(text)
     claims = standing_claims(said.text, asked=asked)
-    guesses = [(claim, resolve(claim.phrase, observed_at, within)) for claim in claims]
+    readable = len(claims) <= _MOST_CLAIMS
+    guesses = [(claim, resolve(claim.phrase, observed_at, within) if readable else None) for claim in claims]
     # 明天 is some plan of the caller's, unless it is plainly given as the time of the accident.
     guesses = [
         (claim, guess)

@@ -100,7 +100,7 @@ def _next_to(start: Interval, until: Phrase, now: datetime, *, either_side: bool
             option.gap(start),
         ),
     )
-    is_12_hour = len(options) > 3
+    is_12_hour = len(options) > 3 and not (until.clock and until.clock["hh"])
     if is_12_hour and found.gap(start) > timedelta(hours=10):  # 四点到三点 is a slip, not eleven hours
         raise UnreadableError
     return found
