@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from app.intake.reader.message import Message
-from app.intake.reader.reading import Answer, Finding
+from app.intake.reader.reading import Answer, Finding, Intent
 from app.intake.reader.vocabulary import words
 
 YES_OR_NO_KEYS = ("ywrysw", "ywfjdc", "sfsgxc")
@@ -53,12 +53,14 @@ def yes_or_no(message: Message, short: ShortAnswer) -> Finding | None:
     stated = short.last("here", "gone", "lack") if key == "sfsgxc" else short.last("have", "lack")
     if stated:
         value = stated in ("have", "here")
-        wavers = short.kinds[-1] == "deny" or (len({"have", "lack"} & set(short.kinds)) == 2 and not value)
+        wavers = short.kinds[-1] == "deny" or (
+            not value and "have" in short.kinds and "deny" not in short.kinds
+        )
         return message.finding(value, not short.hedged and not wavers, 0, short.end)
     said = short.last("agree", "deny") or short.last("assent")
     if said is None:
         return None
-    if key in read_back:
+    if key and key in read_back:
         if said == "deny":
             return message.finding(not read_back[key], False, 0, short.end)
         return message.finding(read_back[key], False, 0, short.end) if short.hedged else None
@@ -67,7 +69,9 @@ def yes_or_no(message: Message, short: ShortAnswer) -> Finding | None:
     return message.finding(said != "deny", sure, 0, short.end)
 
 
-def verdict(message: Message, short: ShortAnswer, facts: dict[str, Finding]) -> Answer | None:
+def verdict(
+    message: Message, short: ShortAnswer, facts: dict[str, Finding], intents: set[Intent]
+) -> Answer | None:
     """Whether the caller agrees with what was read back."""
     read_back = message.asked.read_back
     if short.hedged or (not read_back and (message.key in YES_OR_NO_KEYS or message.asked.risk)):
@@ -75,9 +79,14 @@ def verdict(message: Message, short: ShortAnswer, facts: dict[str, Finding]) -> 
     if len(read_back) == 1 and message.key in YES_OR_NO_KEYS and (fact := facts.get(message.key)):
         if fact.sure:
             return "yes" if fact.value == read_back[message.key] else "no"
-        return "no" if short.last("agree", "deny") == "deny" else None
-    if said := short.last("agree", "deny") or short.last("assent"):
-        return "no" if said == "deny" else "yes"
+        if fact.value != read_back[message.key] or message.says("{hedge}|{ignorance}|吧"):
+            return "no" if short.last("agree", "deny") == "deny" else None
+    said = short.last("agree", "deny") or short.last("assent")
+    if said == "deny":
+        return "no"
+    # 好，等一下 only acknowledges the question.
+    if said and Intent.WAIT not in intents and (said == "agree" or intents <= {Intent.CORRECTION}):
+        return "yes"
     if read_back and short.last("lack") and all(value is False for value in read_back.values()):
         return "yes"
     return None

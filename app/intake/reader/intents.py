@@ -1,5 +1,6 @@
 """What the caller wants other than to give facts, and the fields they cannot give or call wrong."""
 
+from app.intake.reader.answers import ShortAnswer
 from app.intake.reader.message import Message
 from app.intake.reader.parties import owner, party_of
 from app.intake.reader.reading import Intent
@@ -18,6 +19,7 @@ _LABEL = (
     "|(?P<jdcsl>{count_label})|(?P<ywrysw>{injury_label})|(?P<ywfjdc>非机动车)|(?P<sfsgxc>现场)"
 )
 _PARTY_KINDS = ("hphm", "sfzmwh", "sjwh", "xm", "csbw")
+_OTHERS_DETAILS = frozenset({"xm2", "sfzmwh2", "sjwh2"})
 
 
 def read_intents(message: Message) -> set[Intent]:
@@ -45,38 +47,33 @@ def read_intents(message: Message) -> set[Intent]:
     return intents
 
 
-def read_unavailable(message: Message) -> set[str]:
-    keys: set[str] = set()
-    for said in message.find("{cannot_tell}"):
-        start, end = (
-            said.start() - len(message.before(said.start())),
-            said.end() + len(message.after(said.end())),
-        )
-        named = _named(message, start, end) or _named_just_before(message, start)
-        if words("{all_details}").search(message.text, start, end) and message.says("{other_side}"):
-            keys |= {"xm2", "sfzmwh2", "sjwh2"}
-        elif named:
-            withheld = words("{withheld}").search(said[0])
+def read_unavailable(message: Message, short: ShortAnswer, intents: set[Intent]) -> set[str]:
+    asked = message.asked.key if party_of(message.asked.key) and not message.asked.read_back else None
+    # 没有 to a question for the other driver's number means that the caller does not have it.
+    lacking = short.kinds == ("lack",) and short.end == len(message.text)
+    keys = {asked} if asked and lacking and asked in _OTHERS_DETAILS else set()
+    for said in message.find("{cannot_tell}") if Intent.DONT_KNOW in intents else ():
+        start, end = message.clause(said.start())
+        named = _named(message, start, end) or (_named(message, *message.clause(start - 1)) if start else [])
+        withheld = words("{withheld}").search(said[0])
+        if named:
             keys |= {
                 f"{kind}{2 if withheld else owner(message, at, at).party}"
                 for kind, at in named
                 if kind in _PARTY_KINDS
             }
-        elif (
-            party_of(message.key)
-            and not message.asked.read_back
-            and not words("{question}").search(message.text, said.end(), end)
-        ):
-            keys.add(str(message.key))
+        elif words("{all_details}").search(message.text, start, end) and message.says("{other_side}"):
+            keys |= _OTHERS_DETAILS
+        elif asked and not words("{question}").search(message.text, said.end(), end):
+            theirs = words("{other_side}的").search(message.text, start, said.start())
+            keys.add(asked[:-1] + "2" if theirs else asked)
     return keys
 
 
 def read_disputed(message: Message) -> set[str]:
     keys: set[str] = set()
     for said in message.find("{called_wrong}"):
-        start = said.start() - len(message.before(said.start()))
-        named = _named(message, start, said.end() + len(message.after(said.end())))
-        for kind, at in named:
+        for kind, at in _named(message, *message.clause(said.start())):
             if kind not in _PARTY_KINDS:
                 keys.add(kind)
                 continue
@@ -94,7 +91,3 @@ def _named(message: Message, start: int, end: int) -> list[tuple[str, int]]:
         for label in labels
         if not words("{a_value_follows}").match(message.text, label.end())
     ]
-
-
-def _named_just_before(message: Message, start: int) -> list[tuple[str, int]]:
-    return _named(message, start - 1 - len(message.before(start - 1)), start - 1) if start else []

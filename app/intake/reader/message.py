@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from app.intake.reader.reading import Asked, Finding
 from app.intake.reader.vocabulary import words
@@ -14,6 +15,17 @@ _PUNCTUATION = re.compile(r"[,。;!?~…]|(?<![0-9a-z])\.|\.(?![0-9a-z])")
 _STRETCH = re.compile(r"[^,]+")
 
 
+def overwritten(text: str, spans: Iterable[Span], mark: str) -> str:
+    for start, end in spans:
+        text = text[:start] + mark * (end - start) + text[end:]
+    return text
+
+
+def blanked(template: str, text: str) -> str:
+    """The text with underscores over some words, so that nothing else is read into them."""
+    return words(template).sub(lambda said: "_" * len(said[0]), text)
+
+
 class Message:
     """Positions are in `text`, where every mark that ends a clause is a comma."""
 
@@ -22,6 +34,7 @@ class Message:
         self.asked = asked
         self._plain = plain(original)
         self.text = _PUNCTUATION.sub(",", self._plain.text)
+        self._said: dict[str, bool] = {}
         self.unread = self.text
         """`text`, with commas in the place of all that has been understood."""
         self.key = asked.key or (next(iter(asked.read_back)) if len(asked.read_back) == 1 else None)
@@ -31,10 +44,12 @@ class Message:
         return words(template).finditer(self.text)
 
     def says(self, template: str) -> bool:
-        return words(template).search(self.text) is not None
+        if template not in self._said:
+            self._said[template] = words(template).search(self.text) is not None
+        return self._said[template]
 
     def take(self, start: int, end: int) -> None:
-        self.unread = self.unread[:start] + "," * (end - start) + self.unread[end:]
+        self.unread = overwritten(self.unread, [(start, end)], ",")
 
     def stretches(self) -> list[Span]:
         """The runs of unread text, none of which crosses a clause."""
@@ -46,6 +61,9 @@ class Message:
 
     def after(self, position: int) -> str:
         return self.text[position : position + _REACH].partition(",")[0]
+
+    def clause(self, position: int) -> Span:
+        return position - len(self.before(position)), position + len(self.after(position))
 
     def earlier(self, position: int) -> str:
         """What leads up to a position, the last few clauses included."""
@@ -77,9 +95,10 @@ class Message:
         """The last of several findings for one field. A change of value is sure only as a correction."""
         if not findings:
             return None
-        *others, last = sorted(findings, key=lambda finding: finding.span)
-        for other in reversed(others):
-            if words("{correction}").search(self.text, *self.locate((other.span[1], last.span[1]))):
+        ordered = sorted(findings, key=lambda finding: finding.span)
+        last = ordered[-1]
+        for other, later in reversed(list(pairwise(ordered))):
+            if words("{correction}").search(self.text, *self.locate((other.span[1], later.span[1]))):
                 break
             if other.value == last.value:
                 last = other if other.sure and not last.sure else last

@@ -20,7 +20,11 @@ def read_names(message: Message) -> dict[str, Finding]:
         shaped = words("{full_name}").fullmatch(name) is not None
         whose = owner(message, start, end)
         key = f"xm{whose.party}"
-        if not shaped and not introduced and (message.key != key or found):
+        if (
+            not shaped
+            and not introduced
+            and (message.key != key or found or words("{place_word}|{car_part}").search(name))
+        ):
             continue
         sure = (
             (shaped or (introduced and len(name) < 4)) and whose.sure and not is_hedged(message, start, end)

@@ -5,19 +5,22 @@ from datetime import datetime
 from typing import TypeVar
 
 from app.intake.reader.answers import ShortAnswer, combine, short_answer, verdict, yes_or_no
-from app.intake.reader.free_text import read_damage, read_description, read_place, read_uncued
+from app.intake.reader.count import read_count
+from app.intake.reader.damage import read_damage
+from app.intake.reader.description import read_description
+from app.intake.reader.free_text import read_uncued
 from app.intake.reader.injury import read_injury
 from app.intake.reader.intents import read_disputed, read_intents, read_unavailable
-from app.intake.reader.message import Message
+from app.intake.reader.message import Message, overwritten
 from app.intake.reader.names import read_names
+from app.intake.reader.non_motor import read_non_motor
 from app.intake.reader.numbers import read_numbers
+from app.intake.reader.place import read_place
 from app.intake.reader.reading import Asked, Finding, Intent, Reading, Risk
 from app.intake.reader.risks import read_risks
 from app.intake.reader.scene import read_scene
-from app.intake.reader.vehicles import read_count, read_non_motor
 from app.intake.reader.vocabulary import words
-from app.intake.time import read_time
-from app.intake.time.evidence import TimeEvidence
+from app.intake.time import TimeEvidence, read_time
 
 _Key = TypeVar("_Key")
 _UNPROMPTED = Asked()
@@ -27,89 +30,80 @@ def read(text: str, observed_at: datetime, asked: Asked = _UNPROMPTED) -> Readin
     """What a caller's message says, as the answer to `asked`. It is pure, and raises for no text."""
     message = Message(text, asked)
     short = short_answer(message)
-    answered = yes_or_no(message, short)
     facts = read_numbers(message)
-    time = _time(message, observed_at, facts)
-    facts |= _present({"jdcsl": read_count(message)})
-    circumstances, risks = _circumstances(message, answered)
+    # The digits of a plate or a tail are no clock time.
+    undigited = overwritten(text, [number.span for number in facts.values()], ",")
+    time = read_time(undigited, observed_at, asked=message.key == "sgfssj", within=asked.within)
+    circumstances, risks = _circumstances(message, short)
     facts |= circumstances
     intents = read_intents(message)
     bare = _is_bare(message, short, facts, time)
     # Markup and orders to the model may state an injury, but never become a field's text.
     if not bare and not message.says("{not_testimony}"):
         facts |= _wording(message, time)
-        agreed = short.last("agree", "assent") and asked.read_back
+        agreed = asked.read_back and short.last("agree", "assent")
         if not (facts or risks or time or agreed or intents - {Intent.CORRECTION}):
             facts |= _present({str(message.key): read_uncued(message)})
-    given = {key for key, finding in facts.items() if finding.value is not None} | (
-        {"sgfssj"} if time else set()
-    )
+    understood = bare or facts.keys() - {"sgyy"} or risks or time or intents or asked.read_back
+    if message.key == "ywrysw" and message.text and not understood:
+        # Whatever answers the question about injury, and is about nothing else, may be about an injury.
+        facts["ywrysw"] = message.finding(None, False, 0, len(message.text))
+    given = {key for key, fact in facts.items() if fact.value is not None} | ({"sgfssj"} if time else set())
     disputed = read_disputed(message) - given if Intent.CORRECTION in intents else set()
+    answer = "no" if disputed and asked.read_back else verdict(message, short, facts, intents)
+    if answer == "yes":
+        # 对，我没事 says less than was read back, and takes none of it away.
+        weaker = {key for key, old in asked.read_back.items() if key in facts and facts[key].value == old}
+        facts = {key: fact for key, fact in facts.items() if fact.sure or key not in weaker}
+    unavailable = read_unavailable(message, short, intents) - given
     return Reading(
-        facts=facts,
-        time=time,
-        risks=risks,
-        answer=verdict(message, short, facts) or ("no" if disputed and asked.read_back else None),
-        intents=frozenset(intents),
-        unavailable=frozenset(read_unavailable(message) - given if Intent.DONT_KNOW in intents else ()),
-        disputed=frozenset(disputed),
-        bare=bare,
+        facts, time, risks, answer, frozenset(intents), frozenset(unavailable), frozenset(disputed), bare
     )
 
 
-def _time(message: Message, observed_at: datetime, numbers: dict[str, Finding]) -> TimeEvidence | None:
-    text = message.original
-    for start, end in (number.span for number in numbers.values()):
-        text = text[:start] + "," * (end - start) + text[end:]
-    return read_time(text, observed_at, asked=message.key == "sgfssj", within=message.asked.within)
-
-
-def _circumstances(
-    message: Message, answered: Finding | None
-) -> tuple[dict[str, Finding], dict[Risk, Finding]]:
-    """The yes-or-no facts and the risks. A short answer goes to the one that was asked about."""
-    short = {message.asked.risk or message.key: answered}
+def _circumstances(message: Message, short: ShortAnswer) -> tuple[dict[str, Finding], dict[Risk, Finding]]:
+    """The count, the yes-or-no facts and the risks. A short answer goes to the one that was asked about."""
+    answered = {message.asked.risk or message.key: yes_or_no(message, short)}
+    count = read_count(message)
     at_scene, party_left = read_scene(message)
     facts = {
-        "ywrysw": read_injury(message, short.get("ywrysw")),
-        "ywfjdc": read_non_motor(message, short.get("ywfjdc")),
-        "sfsgxc": combine(at_scene, short.get("sfsgxc")),
+        "jdcsl": count,
+        "ywfjdc": read_non_motor(message, answered.get("ywfjdc")),
+        "sfsgxc": combine(at_scene, answered.get("sfsgxc")),
+        "ywrysw": read_injury(message, answered.get("ywrysw")),
     }
     risks: dict[Risk, Finding | None] = {Risk.PARTY_LEFT: party_left, **read_risks(message)}
     if risk := message.asked.risk:
-        risks[risk] = combine(risks.get(risk), answered)
+        risks[risk] = combine(risks.get(risk), answered[risk])
     return _present(facts), _present(risks)
 
 
 def _wording(message: Message, time: TimeEvidence | None) -> dict[str, Finding]:
     """The fields whose value is the caller's own words."""
-    unread = message.unread
-    when = [Finding(None, False, time.span)] if time else []
-    for finding in when:
-        message.take(*message.locate(finding.span))
-    details = _present({"sgdd": read_place(message)}) | read_damage(message)
-    for detail in details.values():
-        message.take(*message.locate(detail.span))
     names = read_names(message)
-    # A description may run through the time, the place and the damage.
+    # A description may run through the time, the place and the damage, so those are taken only for now.
+    unread = message.unread
+    details = [message.locate(time.span)] if time else []
+    message.unread = overwritten(unread, details, ",")
+    place = _present({"sgdd": read_place(message)})
+    damage = read_damage(message)
     message.unread = unread
-    for name in names.values():
-        message.take(*message.locate(name.span))
-    return details | names | _present({"sgyy": read_description(message, [*when, *details.values()])})
+    # 保险杠撞坏了 only names the damage, unless it is the caller's account of what happened.
+    apart = place if message.key == "sgyy" else place | damage
+    details += [message.locate(detail.span) for detail in apart.values()]
+    return names | place | damage | _present({"sgyy": read_description(message, details)})
 
 
 def _is_bare(
     message: Message, short: ShortAnswer, facts: dict[str, Finding], time: TimeEvidence | None
 ) -> bool:
-    if any(not finding.sure for finding in facts.values()) or facts.keys() - {message.key}:
+    if any(not fact.sure for fact in facts.values()) or facts.keys() - {message.key}:
         return False
-    rest = list(message.text)
-    spans = [finding.span for key, finding in facts.items() if not isinstance(finding.value, bool)]
+    values = [fact.span for fact in facts.values() if not isinstance(fact.value, bool)]
     if time and time.sure and time.interval and message.key == "sgfssj":
-        spans.append(time.span)
-    for start, end in [(0, short.end), *map(message.locate, spans)]:
-        rest[start:end] = "," * (end - start)
-    return bool(message.text.strip(",")) and not words("{small_talk}").sub("", "".join(rest))
+        values.append(time.span)
+    rest = overwritten(message.text, [(0, short.end), *map(message.locate, values)], ",")
+    return bool(message.text.strip(",")) and words("{small_talk}*+").fullmatch(rest) is not None
 
 
 def _present(findings: Mapping[_Key, Finding | None]) -> dict[_Key, Finding]:

@@ -10,7 +10,7 @@ def stance(message: Message, start: int, end: int) -> Finding | None:
     before, after = message.before(start), message.after(end)
     if is_supposed(message, start, end):
         return None
-    if words("{ignorance}.{0,8}$").search(before) or words(".{0,6}{ignorance}$").match(after):
+    if words("{ignorance_before}$").search(before) or words(".{0,6}{ignorance}$").match(after):
         return message.finding(None, False, start, end)
     if words("{whether}$").search(before) or words("{asking}").match(after):
         return None
@@ -30,6 +30,11 @@ def is_supposed(message: Message, start: int, end: int) -> bool:
 
 
 def is_hedged(message: Message, start: int, end: int) -> bool:
+    if message.text.endswith("应该是", 0, start) and words("{correction_marker}").search(
+        message.earlier(start)
+    ):
+        # 不对，应该是1028 says what it ought to be, but 不对，应该是没事 is still a guess.
+        return message.text.startswith(("没", "有"), start)
     return bool(
         words("{hedge}.{0,7}$").search(message.before(start))
         or words("{hedge}").search(message.text, start, end)

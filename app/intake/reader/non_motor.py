@@ -1,0 +1,39 @@
+"""Whether a non-motor vehicle was involved. 电动车 may be an electric bicycle or an electric car."""
+
+from dataclasses import replace
+
+from app.intake.reader.answers import combine
+from app.intake.reader.message import Message
+from app.intake.reader.reading import Finding
+from app.intake.reader.stance import stance
+from app.intake.reader.vocabulary import words
+
+
+def read_non_motor(message: Message, short: Finding | None) -> Finding | None:
+    asked = message.key == "ywfjdc"
+    clear: list[Finding] = []
+    unclear: list[Finding] = []
+    for said in message.find("(?P<clear>{non_motor})|{maybe_non_motor}"):
+        if (finding := stance(message, *said.span())) is None:
+            continue
+        if not finding.value:
+            # 不是自行车 leaves other kinds open.
+            clear.append(replace(finding, sure=finding.sure and (asked or "非机动" in said[0])))
+            message.take(*message.locate(finding.span))
+        elif said["clear"] and not words("{bystander}$").search(message.before(said.start())):
+            clear.append(replace(finding, sure=finding.sure and not message.in_question(said.end())))
+        else:
+            unclear.append(message.finding(None, False, *said.span()))
+    motor = _motor_only(message, "{all_motor}|{a_car}" if asked else "{all_motor}")
+    if involved := [finding for finding in clear if finding.value]:
+        return combine(message.settle(clear + motor if message.says("{withdrawal}") else involved), short)
+    if asked and (wheels := words("{two_wheels}").search(message.text)):
+        return stance(message, *wheels.span())
+    if unclear and not motor and not message.says("{electric_car}"):
+        return short if short and short.value else unclear[0]
+    return combine(max(clear + motor, key=lambda finding: finding.sure, default=None), short)
+
+
+def _motor_only(message: Message, template: str) -> list[Finding]:
+    stances = (stance(message, *said.span()) for said in message.find(template))
+    return [replace(finding, value=False) for finding in stances if finding and finding.value]
