@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from app.intake.reader.message import Message
-from app.intake.reader.reading import Answer, Finding, Intent
+from app.intake.reader.reading import Answer, Finding, Intent, Risk
 from app.intake.reader.vocabulary import words
 
 YES_OR_NO_KEYS = ("ywrysw", "ywfjdc", "sfsgxc")
@@ -50,20 +50,24 @@ def yes_or_no(message: Message, short: ShortAnswer) -> Finding | None:
     if key not in YES_OR_NO_KEYS and message.asked.risk is None:
         return None
     # 有 and 没有 speak of the thing itself, so they mean the same however the question was put.
-    stated = short.last("here", "gone", "lack") if key == "sfsgxc" else short.last("have", "lack")
+    about_presence = key == "sfsgxc" or message.asked.risk is Risk.PARTY_LEFT
+    stated = short.last("here", "gone", "lack") if about_presence else short.last("have", "lack")
     if stated:
-        value = stated in ("have", "here")
+        value = stated in (("have", "gone") if message.asked.risk else ("have", "here"))
         wavers = short.kinds[-1] == "deny" or (
             not value and "have" in short.kinds and "deny" not in short.kinds
         )
         return message.finding(value, not short.hedged and not wavers, 0, short.end)
     said = short.last("agree", "deny") or short.last("assent")
     if said is None:
-        return None
+        return message.finding(None, False, 0, short.end) if short.hedged else None
     if key and key in read_back:
         if said == "deny":
             return message.finding(not read_back[key], False, 0, short.end)
         return message.finding(read_back[key], False, 0, short.end) if short.hedged else None
+    if said == "assent" and key != "sfsgxc" and short.end < len(message.text) and message.says("{negation}"):
+        # In 嗯，没人受伤 the grunt only takes the turn.
+        return None
     # A grunt may only mean "I am listening", so it settles nothing that would end the conversation.
     sure = not short.hedged and (said != "assent" or key == "sfsgxc")
     return message.finding(said != "deny", sure, 0, short.end)
@@ -82,7 +86,7 @@ def verdict(
         if fact.value != read_back[message.key] or message.says("{hedge}|{ignorance}|吧"):
             return "no" if short.last("agree", "deny") == "deny" else None
     said = short.last("agree", "deny") or short.last("assent")
-    if said == "deny":
+    if said == "deny" or (read_back and not said and message.says("{called_wrong}")):
         return "no"
     # 好，等一下 only acknowledges the question.
     if said and Intent.WAIT not in intents and (said == "agree" or intents <= {Intent.CORRECTION}):

@@ -69,6 +69,8 @@ def _total(message: Message, group: list[re.Match[str]]) -> Finding | None:
     unclear = any(words("{maybe_non_motor}").search(counted[0]) for counted in motor)
     # 两辆车 may count a bicycle that is named elsewhere.
     unclear |= len(group) == 1 and total > 1 and message.says("(?<![没无是])(?<!没有)一辆是?{non_motor}")
+    # Unasked, a number of vehicles is the accident's only if they stand alone or do something together.
+    unclear |= message.key != "jdcsl" and not words("{count_of_the_accident}").match(after)
     sure = not unclear and not is_hedged(message, start, end) and not words("{asking}|以上|多").match(after)
     return message.finding(total if total < 100 else None, sure, start, end)
 

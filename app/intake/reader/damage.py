@@ -13,12 +13,12 @@ from app.intake.text import Span
 
 
 def read_damage(message: Message) -> dict[str, Finding]:
-    asked = (message.key or "").startswith("csbw")
+    asked = message.asks_for("csbw")
     cue = words("{car_part}|{car_side}|{no_damage}" if asked else "{car_part}")
     if not cue.search(message.unread):
         return {}
     spans: dict[str, list[Span]] = defaultdict(list)
-    doubtful = set()
+    doubtful: set[str] = set()
     keys: tuple[str, ...] = ()
     for start, end in _pieces(message):
         part = cue.search(message.unread, start, end)
@@ -31,9 +31,9 @@ def read_damage(message: Message) -> dict[str, Finding]:
             both = words("{both_parties}").search(message.before(part.start()))
             keys = ("csbw1", "csbw2") if both else (f"csbw{whose.party}",)
             # In 车头撞到了柱子 only the part is the damage, and the rest is what happened.
-            hit = words("{hitting}").search(message.unread, part.end(), end)
+            hit = words("{hitting}").search(message.text, part.end(), message.clause(part.end())[1])
             for key in keys:
-                spans[key].append((part.start(), hit.start()) if hit else trimmed(message, part.start(), end))
+                spans[key].append(trimmed(message, part.start(), min(end, hit.start()) if hit else end))
             if (not whose.sure and party_of(message.key) != whose.party) or is_hedged(message, *part.span()):
                 doubtful.update(keys)
     found = {

@@ -10,7 +10,7 @@ from app.intake.reader.stance import is_hedged, is_supposed, stance
 from app.intake.reader.vocabulary import words
 
 _CLEAR = "(?P<harm>{harm})|(?P<symptom>{symptom})|(?P<well>{well})"
-_VAGUE = "{complaint}|{body_part}"
+_VAGUE = "{complaint}|{body_mention}"
 _SUBJECT = "(?:(?P<self>{own_side})|(?P<other>{other_side})|{companion}){subject_reach}{0,7}$"
 
 
@@ -22,12 +22,14 @@ def read_injury(message: Message, short: Finding | None) -> Finding | None:
         findings.append(finding)
         if finding.sure and not finding.value:
             unhurt[_speaks_for(message, mention)] = finding
-        message.take(*message.locate(finding.span))
+        if mention.lastgroup:
+            message.take(*message.locate(finding.span))
     if short and short.sure and not short.value and not unhurt.keys() & {"self", "other"}:
         unhurt["everyone"] = short
     harms = [finding for finding in findings if finding.value]
     doubts = [finding for finding in findings if not finding.value and not finding.sure]
-    doubts += _loose_ends(message, cleared=bool(unhurt))
+    all_clear_read_back = message.asked.read_back == {"ywrysw": False}
+    doubts += _loose_ends(message, cleared=bool(unhurt) or all_clear_read_back)
     clear = unhurt.get("everyone") or (unhurt.get("other") if "self" in unhurt else None)
     if clear and harms and _withdraws(message, harms[-1], clear):
         # Only a slip is withdrawn outright. Someone who described a wound and takes it back is asked.
@@ -69,7 +71,7 @@ def _unwell(message: Message, mention: re.Match[str]) -> Finding | None:
     if not message.in_question(end):
         return finding
     happened = "了" in message.text[start : end + 1]
-    named = words("{person}.{0,3}$").search(message.before(start)) is not None
+    named = words("(?<!问){person}(?![想要]?问).{0,3}$").search(message.before(start)) is not None
     return replace(finding, sure=finding.sure and happened and named) if happened or named else None
 
 
@@ -84,7 +86,8 @@ def _well(message: Message, mention: re.Match[str]) -> Finding | None:
         return message.finding(None, False, start, end)
     subject = words("(?:{person}|都){adverb}{0,4}$").search(before)
     if message.key != "ywrysw":
-        if not subject or (message.key and words("{about_the_report}").search(before + mention[0])):
+        asked_something = message.key or message.asked.read_back or message.asked.risk
+        if not subject or (asked_something and words("{about_the_report}").search(before + mention[0])):
             return None
     elif not subject and not words("{adverb}{0,4}").fullmatch(before):
         return None
@@ -106,15 +109,17 @@ def _speaks_for(message: Message, mention: re.Match[str]) -> str:
 
 
 def _loose_ends(message: Message, cleared: bool) -> list[Finding]:
-    """Words that name no harm, and yet leave room for it. They catch complaints that no list holds."""
+    """Words that name no harm, and yet leave room for it."""
     asked = message.key == "ywrysw"
-    loose = list(words("{elliptic_harm}").finditer(message.unread)) if asked else []
+    loose = list(message.find("{elliptic_harm}")) if asked else []
     if cleared or asked:
         loose += message.find("{unchecked}")
+    spans = [said.span() for said in loose]
     if cleared:
-        reservations = words("{reservation}").finditer(message.unread)
-        loose += (but for but in reservations if not words("{harmless}").search(message.after(but.start())))
-    return [message.finding(None, False, *said.span()) for said in loose]
+        # No list holds every complaint, so an all-clear stands only if the rest is about something else.
+        harmless = words("{harmless}")
+        spans += (span for span in message.stretches() if not harmless.search(message.text[slice(*span)]))
+    return [message.finding(None, False, *span) for span in spans]
 
 
 def _withdraws(message: Message, harm: Finding, clear: Finding) -> bool:

@@ -42,6 +42,8 @@ def read_intents(message: Message) -> set[Intent]:
             # With no punctuation, a statement may run on into the question.
             opening = words("{question_opening}").search(message.text, start, end)
             message.take(opening.start() if opening else start, end)
+    if message.text in ("啊,", "嗯,") and message.is_queried(1):
+        intents.add(Intent.REPEAT)
     if message.says("{correction}"):
         intents.add(Intent.CORRECTION)
     return intents
@@ -54,12 +56,12 @@ def read_unavailable(message: Message, short: ShortAnswer, intents: set[Intent])
     keys = {asked} if asked and lacking and asked in _OTHERS_DETAILS else set()
     for said in message.find("{cannot_tell}") if Intent.DONT_KNOW in intents else ():
         start, end = message.clause(said.start())
-        named = _named(message, start, end) or (_named(message, *message.clause(start - 1)) if start else [])
+        named = _named(message, start, end) or (_named(message, *message.clause(start - 1)) if start else {})
         withheld = words("{withheld}").search(said[0])
         if named:
             keys |= {
                 f"{kind}{2 if withheld else owner(message, at, at).party}"
-                for kind, at in named
+                for kind, at in named.items()
                 if kind in _PARTY_KINDS
             }
         elif words("{all_details}").search(message.text, start, end) and message.says("{other_side}"):
@@ -73,7 +75,7 @@ def read_unavailable(message: Message, short: ShortAnswer, intents: set[Intent])
 def read_disputed(message: Message) -> set[str]:
     keys: set[str] = set()
     for said in message.find("{called_wrong}"):
-        for kind, at in _named(message, *message.clause(said.start())):
+        for kind, at in _named(message, *message.clause(said.start())).items():
             if kind not in _PARTY_KINDS:
                 keys.add(kind)
                 continue
@@ -83,11 +85,11 @@ def read_disputed(message: Message) -> set[str]:
     return keys
 
 
-def _named(message: Message, start: int, end: int) -> list[tuple[str, int]]:
+def _named(message: Message, start: int, end: int) -> dict[str, int]:
     """The fields that a stretch names and gives no value for, each with where its label ends."""
     labels = words(_LABEL).finditer(message.text, start, end)
-    return [
-        (str(label.lastgroup), label.end())
+    return {
+        str(label.lastgroup): label.end()
         for label in labels
         if not words("{a_value_follows}").match(message.text, label.end())
-    ]
+    }

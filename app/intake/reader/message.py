@@ -40,6 +40,10 @@ class Message:
         self.key = asked.key or (next(iter(asked.read_back)) if len(asked.read_back) == 1 else None)
         """The field that a value with no label belongs to."""
 
+    def asks_for(self, *kinds: str) -> bool:
+        """Whether the question was for either party's field of one of these kinds, such as `hphm`."""
+        return self.key is not None and self.key[:-1] in kinds
+
     def find(self, template: str) -> Iterator[re.Match[str]]:
         return words(template).finditer(self.text)
 
@@ -105,3 +109,9 @@ class Message:
             elif other.sure:
                 return Finding(other.value if last.value is None else last.value, False, last.span)
         return last
+
+    def settle_by_key(self, found: Iterable[tuple[str, Finding]]) -> dict[str, Finding]:
+        by_key: dict[str, list[Finding]] = {}
+        for key, finding in found:
+            by_key.setdefault(key, []).append(finding)
+        return {key: settled for key, findings in by_key.items() if (settled := self.settle(findings))}

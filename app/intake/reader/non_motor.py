@@ -5,7 +5,7 @@ from dataclasses import replace
 from app.intake.reader.answers import combine
 from app.intake.reader.message import Message
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import stance
+from app.intake.reader.stance import is_bystander, stance
 from app.intake.reader.vocabulary import words
 
 
@@ -20,7 +20,7 @@ def read_non_motor(message: Message, short: Finding | None) -> Finding | None:
             # 不是自行车 leaves other kinds open.
             clear.append(replace(finding, sure=finding.sure and (asked or "非机动" in said[0])))
             message.take(*message.locate(finding.span))
-        elif said["clear"] and not words("{bystander}$").search(message.before(said.start())):
+        elif said["clear"] and not is_bystander(message, *said.span()):
             clear.append(replace(finding, sure=finding.sure and not message.in_question(said.end())))
         else:
             unclear.append(message.finding(None, False, *said.span()))

@@ -40,8 +40,7 @@ def owner(message: Message, start: int, end: int) -> Owner:
         return Owner(party)
     if asked:
         return Owner(asked)
-    return Owner(
-        party,
-        sure=not any(mention["other"] for mention in mentions)
-        or (party == 2 and len(mentions) == 1 and not words("{collision}").search(earlier)),
-    )
+    # After 对方追尾了我, the next clause may be about either car.
+    only_mine = not any(mention["other"] for mention in mentions)
+    only_theirs = all(mention["other"] for mention in mentions) and not words("{collision}").search(earlier)
+    return Owner(party, sure=only_mine or only_theirs)

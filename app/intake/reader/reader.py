@@ -14,11 +14,12 @@ from app.intake.reader.intents import read_disputed, read_intents, read_unavaila
 from app.intake.reader.message import Message, overwritten
 from app.intake.reader.names import read_names
 from app.intake.reader.non_motor import read_non_motor
-from app.intake.reader.numbers import read_numbers
 from app.intake.reader.place import read_place
+from app.intake.reader.plates import read_plates
 from app.intake.reader.reading import Asked, Finding, Intent, Reading, Risk
 from app.intake.reader.risks import read_risks
 from app.intake.reader.scene import read_scene
+from app.intake.reader.tails import read_tails
 from app.intake.reader.vocabulary import words
 from app.intake.time import TimeEvidence, read_time
 
@@ -30,7 +31,7 @@ def read(text: str, observed_at: datetime, asked: Asked = _UNPROMPTED) -> Readin
     """What a caller's message says, as the answer to `asked`. It is pure, and raises for no text."""
     message = Message(text, asked)
     short = short_answer(message)
-    facts = read_numbers(message)
+    facts = read_plates(message) | read_tails(message)
     # The digits of a plate or a tail are no clock time.
     undigited = overwritten(text, [number.span for number in facts.values()], ",")
     time = read_time(undigited, observed_at, asked=message.key == "sgfssj", within=asked.within)
@@ -88,8 +89,9 @@ def _wording(message: Message, time: TimeEvidence | None) -> dict[str, Finding]:
     place = _present({"sgdd": read_place(message)})
     damage = read_damage(message)
     message.unread = unread
-    # 保险杠撞坏了 only names the damage, unless it is the caller's account of what happened.
-    apart = place if message.key == "sgyy" else place | damage
+    # 保险杠撞坏了 only names the damage, unless it answers for what happened or says who did it.
+    tells = message.key == "sgyy" or (message.key not in damage and message.says("[把被]"))
+    apart = place if tells else place | damage
     details += [message.locate(detail.span) for detail in apart.values()]
     return names | place | damage | _present({"sgyy": read_description(message, details)})
 

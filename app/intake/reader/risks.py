@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from app.intake.reader.message import Message
 from app.intake.reader.reading import Finding, Risk
-from app.intake.reader.stance import stance
+from app.intake.reader.stance import is_bystander, stance
 from app.intake.reader.vocabulary import words
 
 # Each has three entries in words/risks.yaml: what states it, what hints at it, and what rules it out.
@@ -17,6 +17,7 @@ _RISKS = (
     Risk.FACILITY_HIT,
     Risk.DANGEROUS_GOODS,
 )
+_ABOUT_VEHICLES = (Risk.MOTORCYCLE, Risk.MANY_VEHICLES, Risk.DANGEROUS_GOODS)
 _MENTIONS = {
     risk: f"(?P<stated>{{{risk}}})|(?P<hinted>{{{risk}_hinted}})|{{{risk}_ruled_out}}" for risk in _RISKS
 }
@@ -36,11 +37,7 @@ def _read(message: Message, risk: Risk) -> Finding | None:
             if message.asked.risk is risk and finding.value is not None:
                 findings.append(replace(finding, value=not finding.value))
             continue
-        aside = words("{bystander}$").search(message.before(said.start())) and risk in (
-            Risk.MOTORCYCLE,
-            Risk.MANY_VEHICLES,
-            Risk.DANGEROUS_GOODS,
-        )
+        aside = risk in _ABOUT_VEHICLES and is_bystander(message, *said.span())
         doubtful = said["hinted"] or aside or words("{general_question}").match(message.after(said.end()))
         findings.append(replace(finding, sure=False) if finding.value and doubtful else finding)
     if findings and message.says("{withdrawal}"):

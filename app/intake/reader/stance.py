@@ -29,10 +29,15 @@ def is_supposed(message: Message, start: int, end: int) -> bool:
     )
 
 
+def is_bystander(message: Message, start: int, end: int) -> bool:
+    """Whether a vehicle was only seen or avoided, and so may have had no part in the accident."""
+    return bool(
+        words("{bystander}$").search(message.before(start)) or words("{passing_by}").match(message.after(end))
+    )
+
+
 def is_hedged(message: Message, start: int, end: int) -> bool:
-    if message.text.endswith("应该是", 0, start) and words("{correction_marker}").search(
-        message.earlier(start)
-    ):
+    if words("{correction_marker}.{0,20}应该是$").search(message.earlier(start)):
         # 不对，应该是1028 says what it ought to be, but 不对，应该是没事 is still a guess.
         return message.text.startswith(("没", "有"), start)
     return bool(
