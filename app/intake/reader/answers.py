@@ -29,6 +29,9 @@ class ShortAnswer:
 
 def short_answer(message: Message) -> ShortAnswer:
     text = message.text
+    if message.asks_for("csbw") and words("{no_damage},?").fullmatch(text):
+        # 没有 is itself the answer to "which part is damaged?"
+        return ShortAnswer((), 0, hedged=False)
     tokens = []
     position = 0
     while (token := words(_TOKEN).match(text, position)) and token.lastgroup != "other":
