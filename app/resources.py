@@ -7,4 +7,5 @@ _BUNDLED = _PACKAGE / "bundled"
 _ROOT = _BUNDLED if _BUNDLED.is_dir() else _PACKAGE.parent
 
 PROMPTS = _ROOT / "prompts"
+EVAL_CASES = _ROOT / "evals" / "cases"
 MIGRATIONS = _ROOT / "migrations"

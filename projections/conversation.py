@@ -35,6 +35,17 @@ class Message:
     client_event: ClientEvent | None = None
     stale: bool = False
     line: Line | None = None
+    first_sent: int | None = None
+    """For a retry, the seq at which the message first came."""
+
+    @property
+    def heard_at(self) -> datetime:
+        """The clock for wording. Only `observed_at` may be the baseline of a relative time."""
+        return self.observed_at or self.recorded_at
+
+    @property
+    def said_at(self) -> int:
+        return self.first_sent or self.seq
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +59,7 @@ class Conversation:
     fields: Mapping[str, Fill] = field(default_factory=dict)
     changed_at: Mapping[str, int] = field(default_factory=dict)
     """The seq of each field's last change."""
+    restated_at: Mapping[str, int] = field(default_factory=dict)
     messages: tuple[Message, ...] = ()
     last_reply: Message | None = None
     question: Question | None = None
@@ -65,6 +77,9 @@ class Conversation:
 
     def confirmed(self, key: str) -> FieldValue | None:
         return self.fields[key].value if self.status(key) == "confirmed" else None
+
+    def written_after(self, key: str, seq: int) -> bool:
+        return max(self.changed_at.get(key, 0), self.restated_at.get(key, 0)) > seq
 
     def with_fills(self, fills: tuple[Fill, ...], seq: int) -> "Conversation":
         if not fills:
@@ -95,6 +110,9 @@ def evolve(conversation: Conversation, recorded: Recorded) -> Conversation:
             )
         case FieldsSet():
             filled = conversation.with_fills(fills_of(event), recorded.seq)
+            if event.restated:
+                restated_at = {**filled.restated_at, **dict.fromkeys(event.restated, recorded.seq)}
+                filled = replace(filled, restated_at=restated_at)
             if event.stage == conversation.stage:
                 return filled
             return _replied(_moved(filled, event), recorded, event, None, None)
@@ -125,6 +143,8 @@ def _heard(conversation: Conversation, recorded: Recorded, event: MessageReceive
     earlier = conversation.messages
     if event.retry_of is not None:
         # The caller said it once, however often the client sent it.
+        first_sent = next((other.said_at for other in earlier if other.seq == event.retry_of), None)
+        message = replace(message, first_sent=first_sent)
         earlier = tuple(other for other in earlier if other.seq != event.retry_of)
     return replace(
         conversation,

@@ -1,4 +1,4 @@
-"""An event as it is stored, and its hash. This is a format that must open for ever: see docs/log-format.md."""
+"""An event as it is stored, and its hash. The format is permanent: see docs/log-format.md."""
 
 import hashlib
 from base64 import b64encode
@@ -46,7 +46,7 @@ def hash_of(envelope: Envelope, previous: bytes | None) -> bytes:
         None if envelope.key_commitment is None else envelope.key_commitment.hex(),
         envelope.key_id,
     ]
-    return hashlib.sha256(rfc8785.dumps(parts)).digest()  # type: ignore[arg-type]
+    return hashlib.sha256(rfc8785.dumps(parts)).digest()
 
 
 def microseconds(instant: datetime) -> int:

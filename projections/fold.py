@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from projections.events import Recorded
 
 State = TypeVar("State")
+Ref = tuple[Literal["claim", "customer"], str]
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """What lists show of a stream. It is written beside each append, and holds nothing personal."""
+    """What lists show of a stream. It is written beside each append."""
 
     stage: str | None = None
     reason: str | None = None
     flags: tuple[str, ...] = ()
+    refs: frozenset[Ref] = frozenset()
+    """Stored as keyed digests: they can be searched for, and not read."""
 
 
 @dataclass(frozen=True)

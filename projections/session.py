@@ -7,7 +7,7 @@ from typing import Literal
 
 from projections import conversation
 from projections.conversation import Conversation
-from projections.events import Recorded
+from projections.events import Event, Recorded
 from projections.events.session import (
     ClientWrite,
     ConversationDeleted,
@@ -18,7 +18,7 @@ from projections.events.session import (
     TurnCompleted,
     TurnFailed,
 )
-from projections.fold import Fold, Summary
+from projections.fold import Fold, Ref, Summary
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +45,14 @@ class Session:
     requests: Mapping[str, Request] = field(default_factory=dict)
     open_request: str | None = None
     had_failure: bool = False
+    refs: frozenset[Ref] = frozenset()
+
+    def is_live(self, number: int) -> bool:
+        return self.live is not None and self.live.number == number
 
 
 def evolve(session: Session, recorded: Recorded) -> Session:
-    session = _remember_request(session, recorded)
+    session = _remember_refs(_remember_request(session, recorded), recorded.event)
     match event := recorded.event:
         case ConversationStarted():
             live = Conversation(event.conversation)
@@ -57,7 +61,7 @@ def evolve(session: Session, recorded: Recorded) -> Session:
             return replace(session, live=None, ended="deleted")
         case SessionErased():
             requests = {key: replace(request, fingerprint=None) for key, request in session.requests.items()}
-            return replace(session, live=None, ended="erased", requests=requests)
+            return replace(session, live=None, ended="erased", requests=requests, refs=frozenset())
     return replace(
         session,
         live=session.live and conversation.evolve(session.live, recorded),
@@ -67,11 +71,22 @@ def evolve(session: Session, recorded: Recorded) -> Session:
 
 def summarise(session: Session) -> Summary:
     flags = (session.ended, "failed" if session.had_failure else None)
-    live = session.live
-    return Summary(live and live.stage, live and live.reason, tuple(filter(None, flags)))
+    stage, reason = (session.live.stage, session.live.reason) if session.live else (None, None)
+    return Summary(stage, reason, tuple(filter(None, flags)), session.refs)
 
 
 SESSION_FOLD = Fold(Session(), evolve, summarise)
+
+
+def _remember_refs(session: Session, event: Event) -> Session:
+    if not isinstance(event, ClientWrite) or event.sealed is None:
+        return session
+    refs: set[Ref] = set()
+    if event.sealed.claim_ref:
+        refs.add(("claim", event.sealed.claim_ref))
+    if event.sealed.customer_id:
+        refs.add(("customer", event.sealed.customer_id))
+    return session if refs <= session.refs else replace(session, refs=session.refs | refs)
 
 
 def _remember_request(session: Session, recorded: Recorded) -> Session:

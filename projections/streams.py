@@ -1,6 +1,7 @@
 """The names of streams and of runs."""
 
 SESSION = "session/"
+ACCESS = "access/"
 _RUN_SEPARATOR = "~"
 
 
@@ -8,10 +9,21 @@ def session_stream(session_id: str) -> str:
     return SESSION + session_id
 
 
+def access_stream(session_id: str) -> str:
+    """Who has seen a session's sealed content."""
+    return ACCESS + session_id
+
+
 def id_of(stream: str) -> str:
     return stream.partition("/")[2]
 
 
 def run_id(stream: str, run: str) -> str:
-    """A run's public id. It names its stream, so a run is found without an index, and it fits in a URL path."""
+    """A run's public id. It names its stream, so a run is found without an index."""
     return stream.replace("/", _RUN_SEPARATOR, 1) + _RUN_SEPARATOR + run
+
+
+def parse_run_id(public_id: str) -> tuple[str, str] | None:
+    """The stream and the run."""
+    parts = public_id.split(_RUN_SEPARATOR)
+    return (f"{parts[0]}/{parts[1]}", parts[2]) if len(parts) == 3 else None

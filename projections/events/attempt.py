@@ -1,6 +1,6 @@
 """The record of one call to a model."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from projections.events.base import Frozen
 
@@ -27,6 +27,12 @@ class Quoted(Frozen):
 
 
 Segment = Written | Quoted
+
+
+class Violation(NamedTuple):
+    code: str
+    message: str
+    """In Chinese, since a repair prompt shows it to the model."""
 
 
 class Attempt(Frozen):

@@ -138,6 +138,8 @@ class FieldsSet(ClientWrite):
     type = "fields_set"
 
     fills: tuple[Fill, ...] = ()
+    restated: tuple[str, ...] = ()
+    """Keys that were set to the value they had."""
     stage: str
     reason: str | None = None
     sealed: SetWords | None = None

@@ -1,0 +1,116 @@
+"""Orders the turns of each stream, across processes. The lock gives order; the expected head gives safety."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+import psycopg
+
+from app.errors import Code, Problem, SetupError
+from app.store.lock_connection import LockConnection, Place
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
+
+
+@dataclass(slots=True)
+class _Queue:
+    """Advisory locks are re-entrant on one connection, so this process's own turns queue here first."""
+
+    front: asyncio.Lock = field(default_factory=asyncio.Lock)
+    length: int = 0
+
+
+class Locks:
+    def __init__(self, connection: LockConnection, *, patience: float, per_stream: int, in_all: int) -> None:
+        self.connection = connection
+        self.in_flight = 0
+        self._patience = patience
+        self._per_stream = per_stream
+        self._in_all = in_all
+        self._queues: dict[str, _Queue] = {}
+
+    @asynccontextmanager
+    async def hold(self, stream: str) -> AsyncIterator[bool]:
+        """Yields whether another holder had to be waited for."""
+        give_up_at = asyncio.get_running_loop().time() + self._patience
+        queue = self._join(stream)
+        try:
+            waited_here = queue.length > 1
+            try:
+                async with asyncio.timeout_at(give_up_at):
+                    await queue.front.acquire()
+            except TimeoutError:
+                raise self._busy() from None
+            try:
+                async with self._advisory(_lock_of(stream), give_up_at) as waited_elsewhere:
+                    yield waited_here or waited_elsewhere
+            finally:
+                queue.front.release()
+        finally:
+            self._part(stream, queue)
+
+    @asynccontextmanager
+    async def _advisory(self, lock: int, give_up_at: float) -> AsyncIterator[bool]:
+        step = self.connection.advance(lock, Place.OUTSIDE)
+        pause = _FIRST_PAUSE
+        try:
+            while (place := await asyncio.shield(step)) is not Place.HOLDING:
+                if asyncio.get_running_loop().time() > give_up_at:
+                    raise self._busy()
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, _LONGEST_PAUSE)
+                step = self.connection.advance(lock, place)
+            yield pause > _FIRST_PAUSE
+        finally:
+            if step.done():
+                self._leave(lock, step)
+            else:
+                # Cancelled with a step on the wire: give back whatever it gains.
+                step.add_done_callback(lambda _: self._leave(lock, step))
+
+    def _leave(self, lock: int, step: asyncio.Future[Place]) -> None:
+        if step.exception() is None:
+            self.connection.leave(lock, step.result())
+
+    def _join(self, stream: str) -> _Queue:
+        # A full lock table would break every client of the database server.
+        if self.in_flight >= self._in_all:
+            raise Problem(Code.OVERLOADED, f"This process has {self._in_all} turns in flight, its limit.")
+        queue = self._queues.setdefault(stream, _Queue())
+        if queue.length > self._per_stream:
+            raise Problem(Code.SESSION_BUSY, f"{self._per_stream} requests already wait for this session.")
+        queue.length += 1
+        self.in_flight += 1
+        return queue
+
+    def _part(self, stream: str, queue: _Queue) -> None:
+        self.in_flight -= 1
+        queue.length -= 1
+        if not queue.length:
+            del self._queues[stream]
+
+    def _busy(self) -> Problem:
+        return Problem(Code.SESSION_BUSY, f"Earlier turns held this session for over {self._patience:g} s.")
+
+
+@asynccontextmanager
+async def open_locks(url: str, *, patience: float, per_stream: int, in_all: int) -> AsyncIterator[Locks]:
+    connection = LockConnection(url)
+    try:
+        await connection.connect()
+    except psycopg.OperationalError as error:
+        raise SetupError(f"Cannot open the connection for locks: {error}") from None
+    serving = asyncio.create_task(connection.serve())
+    try:
+        yield Locks(connection, patience=patience, per_stream=per_stream, in_all=in_all)
+    finally:
+        serving.cancel()
+        with suppress(asyncio.CancelledError):
+            await serving
+
+
+def _lock_of(stream: str) -> int:
+    """Never negative: the complement is the turnstile's."""
+    return int.from_bytes(hashlib.blake2b(stream.encode(), digest_size=8).digest()) >> 1

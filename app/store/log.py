@@ -1,0 +1,143 @@
+"""Reads streams and appends to them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import reduce
+from typing import Any, Generic
+
+import psycopg
+from cachetools import TTLCache
+from sqlalchemy import select
+
+from app.errors import Code, Problem
+from app.store.database import Database
+from app.store.keyring import CannotUnwrap, Keyring, Wrapped, data_key_name
+from app.store.schema import events as events_table
+from app.store.service_keys import ServiceKeys
+from app.store.statements import READ_TAIL, append_statement
+from projections.chain import BrokenChain, check_chain
+from projections.codec import DataKeys, Decoder, encode
+from projections.envelope import Envelope
+from projections.events import Event, Recorded, UnknownEvent
+from projections.fold import Fold, State
+from projections.signing import Receipt
+
+Clock = Callable[[], datetime]
+
+_CACHE_SECONDS = 600
+"""Bounds how long the words of a session that another process erased stay in this one's memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot(Generic[State]):
+    """A stream's state at its head."""
+
+    stream: str
+    fold: Fold[State]
+    state: State
+    head: Envelope | None = None
+    data_key: bytes | None = field(default=None, repr=False)
+
+    @property
+    def seq(self) -> int:
+        return self.head.seq if self.head else 0
+
+    @property
+    def receipt(self) -> Receipt:
+        if self.head is None:
+            raise ValueError("an empty stream has no receipt")
+        return Receipt.of(self.head)
+
+    def after(self, events: Sequence[Event], recorded_at: datetime, actor: str = "") -> State:
+        """The state that these events would lead to."""
+        recorded = (
+            Recorded(seq, recorded_at, actor, event) for seq, event in enumerate(events, self.seq + 1)
+        )
+        return reduce(self.fold.evolve, recorded, self.state)
+
+
+class Conflict(Exception):
+    """The stream's head is not the one that the append expected. Nothing was written."""
+
+
+class Log:
+    def __init__(
+        self, database: Database, keyring: Keyring, keys: ServiceKeys, clock: Clock, *, cached_events: int
+    ) -> None:
+        self.database = database
+        self.keyring = keyring
+        self.keys = keys
+        self.clock = clock
+        self._cache: TTLCache[str, Snapshot[Any]] = TTLCache(
+            cached_events, _CACHE_SECONDS, getsizeof=lambda snapshot: min(snapshot.seq, cached_events)
+        )
+
+    async def read(self, stream: str, fold: Fold[State]) -> Snapshot[State]:
+        """The current state: the cached one, and whatever has been appended since."""
+        known: Snapshot[State] = self._cache.get(stream) or Snapshot(stream, fold, fold.initial)
+        tail, wrapped = await self.stored(stream, known.seq)
+        if known.head:
+            if not tail or (tail[0].seq, tail[0].hash) != (known.seq, known.head.hash):
+                # The database was restored from a backup.
+                self._cache.pop(stream, None)
+                return await self.read(stream, fold)
+            tail = tail[1:]
+        if not tail:
+            return known
+        try:
+            # The next append signs this head, and must not lend that signature to a forged history.
+            check_chain(stream, tail, self.keys.public_keys, after=known.head, every_signature=False)
+            decoder = Decoder(self.unwrap(stream, wrapped), known.data_key)
+            state = reduce(fold.evolve, decoder.decode(tail), known.state)
+        except (BrokenChain, UnknownEvent) as error:
+            raise Problem(Code.LOG_UNREADABLE, f"The log of {stream} cannot be read: {error}.") from None
+        return self._remember(Snapshot(stream, fold, state, tail[-1], decoder.data_key))
+
+    async def append(self, at: Snapshot[State], events: Sequence[Event], actor: str) -> Snapshot[State]:
+        """Commit all the events after the snapshot's head, or raise Conflict."""
+        stream = at.stream
+        append = encode(
+            stream,
+            events,
+            head=at.head,
+            data_key=at.data_key,
+            actor=actor,
+            now=self.clock(),
+            signer=self.keys.signer,
+        )
+        head = append.envelopes[-1]
+        state = at.after(events, head.recorded_at, actor)
+        summary = at.fold.summarise(state)
+        refs = sorted(self.keys.digest(*ref) for ref in summary.refs)
+        keys = {
+            seq: self.keyring.wrap(key, data_key_name(stream, seq)) for seq, key in append.new_keys.items()
+        }
+        try:
+            await self.database.fetch(*append_statement(append, at.head, keys, summary, refs))
+        except (psycopg.errors.UniqueViolation, psycopg.errors.DivisionByZero):
+            # A statement whose acknowledgement was lost is sent again, and then conflicts with itself.
+            stored = await self.envelope(stream, head.seq)
+            if stored is None or stored.hash != head.hash:
+                raise Conflict from None
+        return self._remember(Snapshot(stream, at.fold, state, head, append.data_key))
+
+    async def envelope(self, stream: str, seq: int) -> Envelope | None:
+        rows = await self.database.query(select(events_table).filter_by(stream=stream, seq=seq))
+        return Envelope(**dict(zip(events_table.c.keys(), rows[0], strict=True))) if rows else None
+
+    async def stored(self, stream: str, known: int = 0) -> tuple[list[Envelope], dict[int, Wrapped]]:
+        """A stream's envelopes and wrapped keys, unchecked. The envelope at `known` lacks its content."""
+        rows = await self.database.fetch(READ_TAIL, {"stream": stream, "known": known})
+        wrapped = {row[1]: Wrapped(*row[-2:]) for row in rows if row[-1] is not None and row[1] > known}
+        return [Envelope(*row[:-2]) for row in rows], wrapped
+
+    def unwrap(self, stream: str, wrapped: dict[int, Wrapped]) -> DataKeys:
+        try:
+            return {seq: self.keyring.unwrap(key, data_key_name(stream, seq)) for seq, key in wrapped.items()}
+        except CannotUnwrap as error:
+            raise Problem(Code.LOG_UNREADABLE, f"A data key of {stream} does not open: {error}.") from None
+
+    def _remember(self, snapshot: Snapshot[State]) -> Snapshot[State]:
+        self._cache[snapshot.stream] = snapshot
+        return snapshot
