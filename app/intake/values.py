@@ -4,7 +4,7 @@ Each raises ValueError with what it expected. No message repeats the value, whic
 """
 
 import re
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 
 import cn2an
 from stdnum.cn import ric
@@ -107,10 +107,14 @@ def parse_instant(raw: object) -> str:
     return instant.isoformat()
 
 
-def past_instant(iso: str, now: datetime) -> datetime:
-    """The instant in the zone of `now`, which is also its own zone when it names none."""
+def in_zone(iso: str, zone: tzinfo | None) -> datetime:
+    """A time with no offset is taken to be in the zone already."""
     instant = datetime.fromisoformat(iso)
-    instant = instant.astimezone(now.tzinfo) if instant.tzinfo else instant.replace(tzinfo=now.tzinfo)
+    return instant.astimezone(zone) if instant.tzinfo else instant.replace(tzinfo=zone)
+
+
+def past_instant(iso: str, now: datetime) -> datetime:
+    instant = in_zone(iso, now.tzinfo)
     if instant > now + _CLIENT_CLOCK_SKEW:
         raise ValueError("the time is in the future")
     return instant

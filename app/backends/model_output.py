@@ -1,0 +1,70 @@
+"""Checks a turn's two kinds of model output against the conversation."""
+
+from dataclasses import dataclass
+
+from app.intake import handoffs
+from app.intake.claims import Claim, model_claims
+from app.intake.decide import Plan
+from app.intake.fields import ACCIDENT_TIME, FIELDS
+from app.intake.hearing import interval_of, open_message
+from app.intake.reply_checks import asks_other_than, check_reply, without_questions
+from app.intake.stages import Move
+from app.llm.calls import Checked
+from app.llm.output import BadOutput, parse_json, parse_reply
+from projections.conversation import Conversation
+from projections.events.attempt import Violation
+
+_MODEL_HANDOFFS = {move.to: move for move in (handoffs.ASKED_FOR, handoffs.INJURY)}
+"""A model may notice these where the reader did not. Every other move is code's alone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    text: str = ""
+    asks: bool = False
+    """Whether the text holds the plan's question. If not, code adds it."""
+    handoff: Move | None = None
+
+
+def allowed_stages(plan: Plan) -> tuple[str, ...]:
+    return (plan.stage.code, *_MODEL_HANDOFFS)
+
+
+def open_question(plan: Plan) -> str | None:
+    """The key that a model may ask for in its own words. Code words all that a bare 对 could answer."""
+    question = plan.question
+    if question is None or question.kind != "ask" or FIELDS[question.keys[0]].is_yes_or_no:
+        return None
+    return question.keys[0]
+
+
+def check_extraction(output: str, conversation: Conversation) -> Checked[dict[str, Claim]]:
+    parsed = parse_json(output)
+    facts = parsed.get("facts") if isinstance(parsed, dict) else None
+    if not isinstance(facts, list):
+        raise BadOutput("missing_facts", '请输出 {"facts": [...]}，facts 必须是数组。')
+    return Checked(*model_claims(facts, conversation))
+
+
+def check_words(output: str, plan: Plan) -> Checked[Words]:
+    reply = parse_reply(output)
+    if reply.stage in _MODEL_HANDOFFS:
+        return Checked(Words(handoff=_MODEL_HANDOFFS[reply.stage]))
+    message = open_message(plan.after)
+    interval = interval_of(plan.after.fields.get(ACCIDENT_TIME))
+    violations = check_reply(reply.text, message.heard_at, [interval] if interval else [])
+    if reply.stage != plan.stage.code:
+        allowed = "、".join(allowed_stages(plan))
+        violations.insert(0, Violation("illegal_stage", f"这个状态现在不能选。可选状态：{allowed}。"))
+    if violations:
+        return Checked(None, violations)
+    key = open_question(plan)
+    if key and not asks_other_than(reply.text, key, plan.after):
+        return Checked(Words(reply.text, asks=True))
+    lead = without_questions(reply.text)
+    stray = (
+        []
+        if lead == reply.text
+        else [Violation("stray_question", "回复问了任务之外的问题，已换成系统的问法。")]
+    )
+    return Checked(Words(lead), stray)
