@@ -1,0 +1,65 @@
+"""Who is calling, and what they may do."""
+
+import hmac
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.openapi.models import HTTPBearer
+from fastapi.security.base import SecurityBase
+
+from app.errors import Code, Problem
+from app.services.service import Service
+from app.settings import ApiKey, Role
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    """Recorded as the actor of the caller's events."""
+    role: Role
+
+
+LOCAL = Caller("local", "admin")
+"""Every caller, when there are no API keys and the server takes loopback requests only."""
+
+
+def identify(secret: str, keys: Sequence[ApiKey]) -> Caller | None:
+    offered = secret.strip().encode(errors="replace")
+    matches = [key for key in keys if hmac.compare_digest(offered, key.secret.get_secret_value().encode())]
+    return Caller(matches[0].name, matches[0].role) if matches else None
+
+
+class Allow(SecurityBase):
+    """A route's dependency: the caller, if their role is one of these. An admin may do everything."""
+
+    def __init__(self, *roles: Role) -> None:
+        self.roles: frozenset[Role] = frozenset({*roles, "admin"})
+        self.model = HTTPBearer(description="A secret from AGENT_API_KEYS.")
+        self.scheme_name = "apiKey"
+
+    async def __call__(self, request: Request) -> Caller:
+        keys = request.app.state.settings.api_keys
+        if not keys:
+            return LOCAL
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        caller = identify(secret, keys) if scheme.lower() == "bearer" else None
+        if caller is None:
+            raise Problem(Code.UNAUTHENTICATED, "Send a known API key as `Authorization: Bearer SECRET`.")
+        if caller.role not in self.roles:
+            raise Problem(
+                Code.FORBIDDEN, f"This needs the role {' or '.join(sorted(self.roles))}, not {caller.role}."
+            )
+        return caller
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+ClaimsApp = Annotated[Caller, Depends(Allow("app"))]
+Auditor = Annotated[Caller, Depends(Allow("auditor"))]
+Admin = Annotated[Caller, Depends(Allow())]

@@ -1,0 +1,134 @@
+"""What the claims app is answered."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from app.api.wire import Body, FieldBody, ReceiptBody
+from app.intake.stages import STAGES
+from app.services.runs import Committed
+from app.services.service import Service
+from projections.conversation import Conversation, Message, fills_of
+from projections.events.session import ClientEvent, FieldsSet, FieldValue, QuestionKind, TurnCompleted
+from projections.streams import id_of, run_id
+
+_FORM_UPDATE = Field(
+    description="Each field that changed.", examples=[{"ywrysw": {"value": False, "status": "confirmed"}}]
+)
+
+
+def form_update(event: TurnCompleted | FieldsSet) -> dict[str, FieldBody]:
+    return {fill.key: FieldBody(value=fill.value, status=fill.status) for fill in fills_of(event)}
+
+
+class ChatAnswer(Body):
+    session_id: str
+    run_id: str
+    output_text: str = Field(examples=["好的。连您的车在内，事故一共涉及几辆机动车？"])
+    next_stage_code: str = Field(examples=["1002"])
+    next_stage: str = Field(examples=["collecting"])
+    form_update: dict[str, FieldBody] = _FORM_UPDATE
+    receipt: ReceiptBody
+
+    @classmethod
+    def of(cls, committed: Committed[TurnCompleted]) -> "ChatAnswer":
+        event, stream = committed.event, committed.receipt.stream
+        return cls(
+            session_id=id_of(stream),
+            run_id=run_id(stream, event.run),
+            output_text=event.sealed.reply if event.sealed else "",
+            next_stage_code=event.stage,
+            next_stage=STAGES[event.stage].name,
+            form_update=form_update(event),
+            receipt=ReceiptBody.of(committed.receipt),
+        )
+
+
+class SetInfoAnswer(Body):
+    session_id: str
+    next_stage_code: str = Field(examples=["1002"])
+    form_update: dict[str, FieldBody] = _FORM_UPDATE
+    output_text: str | None = Field(description="What to tell the caller, when the values report an injury.")
+    receipt: ReceiptBody
+
+    @classmethod
+    def of(cls, committed: Committed[FieldsSet]) -> "SetInfoAnswer":
+        event = committed.event
+        return cls(
+            session_id=id_of(committed.receipt.stream),
+            next_stage_code=event.stage,
+            form_update=form_update(event),
+            output_text=event.sealed.reply or None if event.sealed else None,
+            receipt=ReceiptBody.of(committed.receipt),
+        )
+
+
+class GetInfoAnswer(Body):
+    session_id: str
+    key: str
+    value: FieldValue | dict[str, FieldValue] = Field(
+        description='"" for a field that is not confirmed.', examples=["沪A12345"]
+    )
+
+
+class DeleteAnswer(Body):
+    session_id: str
+    receipt: ReceiptBody | None
+
+
+class MessageBody(Body):
+    seq: int
+    role: Literal["caller", "assistant"]
+    text: str | None
+    event: ClientEvent | None
+    run_id: str | None
+    at: datetime = Field(description="When the server heard the message, or committed the reply.")
+
+    @classmethod
+    def of(cls, message: Message, stream: str, service: Service) -> "MessageBody":
+        return cls(
+            seq=message.seq,
+            role=message.role,
+            text=message.text,
+            event=message.client_event,
+            run_id=message.run and run_id(stream, message.run),
+            at=service.local(message.heard_at),
+        )
+
+
+class QuestionBody(Body):
+    kind: QuestionKind
+    keys: tuple[str, ...]
+    text: str | None = Field(description="The reply that asked it.")
+    run_id: str | None = Field(description="To send as replyTo.")
+
+
+class ResumeAnswer(Body):
+    session_id: str
+    stage_code: str
+    stage: str
+    pending_question: QuestionBody | None
+    messages: list[MessageBody]
+    fields: dict[str, FieldBody] = Field(description="Every field that is not unknown.")
+    open_run: str | None = Field(description="The runId of a turn that has not closed.")
+
+    @classmethod
+    def of(cls, conversation: Conversation, stream: str, service: Service) -> "ResumeAnswer":
+        question, turn = conversation.question, conversation.turn
+        pending = None
+        if question and conversation.last_reply:
+            reply = MessageBody.of(conversation.last_reply, stream, service)
+            pending = QuestionBody(
+                kind=question.kind, keys=question.keys, text=reply.text, run_id=reply.run_id
+            )
+        known = (fill for fill in conversation.fields.values() if fill.status != "unknown")
+        return cls(
+            session_id=id_of(stream),
+            stage_code=conversation.stage,
+            stage=STAGES[conversation.stage].name,
+            pending_question=pending,
+            messages=[MessageBody.of(message, stream, service) for message in conversation.messages],
+            fields={fill.key: FieldBody(value=fill.value, status=fill.status) for fill in known},
+            open_run=run_id(stream, turn.run) if turn and turn.run else None,
+        )

@@ -1,0 +1,52 @@
+"""Assembles the HTTP application."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib.metadata import version
+
+import structlog
+from fastapi import FastAPI
+
+from app.api import audit, claims_app, custody, proof, status
+from app.api.gate import Gate
+from app.api.problems import PROBLEM_RESPONSES, answer_errors_with_problems
+from app.bootstrap import open_service
+from app.logs import configure_logging
+from app.services.service import Service
+from app.settings import Settings, load_settings
+
+Opener = Callable[[Settings], AbstractAsyncContextManager[Service]]
+
+_logger = structlog.get_logger()
+
+
+def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with opener(settings) as service:
+            app.state.service = service
+            database = "external" if settings.database_url else "private"
+            _logger.info("started", provider=service.backend.name, database=database)
+            yield
+
+    app = FastAPI(
+        title="claimlog",
+        summary="Takes traffic accident reports in Chinese, on a sealed and signed event log.",
+        version=version("claimlog"),
+        lifespan=lifespan,
+        responses=PROBLEM_RESPONSES,
+        redoc_url=None,
+    )
+    app.state.settings = settings
+    for routes in (claims_app, audit, proof, custody, status):
+        app.include_router(routes.router)
+    answer_errors_with_problems(app)
+    app.add_middleware(Gate, settings=settings)
+    return app
+
+
+def from_environment() -> FastAPI:
+    """The factory that each uvicorn worker calls."""
+    settings = load_settings()
+    configure_logging(settings.log_level)
+    return create_app(settings)

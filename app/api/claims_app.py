@@ -1,0 +1,69 @@
+"""The routes of the claims app."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from structlog.contextvars import bind_contextvars
+
+from app.api.access import ClaimsApp, TheService
+from app.api.answers import ChatAnswer, DeleteAnswer, GetInfoAnswer, ResumeAnswer, SetInfoAnswer
+from app.api.requests import ChatRequest, GetInfoRequest, SetInfoRequest, WriteRequest
+from app.api.stream import stream_chat
+from app.api.wire import IdempotencyKey, ReceiptBody, SessionId
+from app.errors import Code, Problem
+from app.services.chat import chat
+from app.services.delete_session import delete_session
+from app.services.get_info import get_info
+from app.services.set_info import set_info
+
+router = APIRouter(tags=["claims app"])
+
+_AS_EVENTS = {"content": {"text/event-stream": {"example": 'event: accepted\ndata: {"runId": "…"}\n\n'}}}
+
+
+@router.post("/chat", summary="Take a turn", response_model=ChatAnswer, responses={200: _AS_EVENTS})
+async def post_chat(
+    body: ChatRequest,
+    caller: ClaimsApp,
+    service: TheService,
+    idempotency_key: IdempotencyKey = None,
+    stream: Annotated[bool, Query(description="Answer with server-sent events.")] = False,
+) -> ChatAnswer | Response:
+    bind_contextvars(session_id=body.session_id)
+    write = body.write(caller, idempotency_key)
+    if stream:
+        return await stream_chat(service, write, body.utterance())
+    return ChatAnswer.of(await chat(service, write, body.utterance()))
+
+
+@router.post("/set_info", summary="Set or clear fields")
+async def post_set_info(
+    body: SetInfoRequest, caller: ClaimsApp, service: TheService, idempotency_key: IdempotencyKey = None
+) -> SetInfoAnswer:
+    bind_contextvars(session_id=body.session_id)
+    return SetInfoAnswer.of(await set_info(service, body.write(caller, idempotency_key), body.assignments()))
+
+
+@router.post("/get_info", summary="Read a confirmed field, or a group")
+async def post_get_info(body: GetInfoRequest, _: ClaimsApp, service: TheService) -> GetInfoAnswer:
+    bind_contextvars(session_id=body.session_id)
+    value = await get_info(service, body.session_id, body.key)
+    return GetInfoAnswer(session_id=body.session_id, key=body.key, value=value)
+
+
+@router.post("/delete_session", summary="End the conversation")
+async def post_delete_session(
+    body: WriteRequest, caller: ClaimsApp, service: TheService, idempotency_key: IdempotencyKey = None
+) -> DeleteAnswer:
+    bind_contextvars(session_id=body.session_id)
+    receipt = await delete_session(service, body.write(caller, idempotency_key))
+    return DeleteAnswer(session_id=body.session_id, receipt=ReceiptBody.of(receipt) if receipt else None)
+
+
+@router.get("/sessions/{session_id}", summary="Resume the live conversation")
+async def get_session(session_id: SessionId, _: ClaimsApp, service: TheService) -> ResumeAnswer:
+    bind_contextvars(session_id=session_id)
+    snapshot = await service.session(session_id)
+    if snapshot.state.live is None:
+        raise Problem(Code.NOT_FOUND, f"The session {session_id} has no live conversation.")
+    return ResumeAnswer.of(snapshot.state.live, snapshot.stream, service)

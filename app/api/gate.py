@@ -1,0 +1,88 @@
+"""What every request passes: the loopback check, the body limit, the access log and the last-resort error."""
+
+import ipaddress
+import time
+from urllib.parse import urlsplit
+
+import structlog
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.problems import UNEXPECTED, problem_response
+from app.errors import Code, Problem
+from app.settings import Settings
+
+_logger = structlog.get_logger()
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._settings = settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status = time.monotonic(), None
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        structlog.contextvars.clear_contextvars()
+        try:
+            headers = Headers(scope=scope)
+            if not self._settings.api_keys:
+                _require_local(headers)
+            await self._app(scope, await self._within_limit(headers, receive), sending)
+        except Exception as error:
+            if not isinstance(error, Problem):
+                _logger.error("request_failed", exc_info=error)
+            if status is None:
+                await problem_response(error if isinstance(error, Problem) else UNEXPECTED)(
+                    scope, receive, sending
+                )
+        # The route's pattern and not its path or query, which hold what the client chose.
+        route = getattr(scope.get("route"), "path", None)
+        milliseconds = round((time.monotonic() - started) * 1000)
+        _logger.info("request", method=scope["method"], route=route, status=status, ms=milliseconds)
+        return None
+
+    async def _within_limit(self, headers: Headers, receive: Receive) -> Receive:
+        """Read the whole body, stopping at the limit, and return a `receive` that gives it again."""
+        limit = self._settings.max_body_bytes
+        body = bytearray()
+        message: Message = {"type": "http.request", "more_body": True}
+        declared = int(headers.get("content-length", 0))
+        while max(declared, len(body)) <= limit and message.get("more_body"):
+            message = await receive()
+            body += message.get("body", b"")
+        if max(declared, len(body)) > limit:
+            raise Problem(Code.BODY_TOO_LARGE, f"The body is over the limit of {limit} bytes.")
+        unread: list[Message] = [{**message, "body": bytes(body)}]
+
+        async def receiving() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return receiving
+
+
+def _require_local(headers: Headers) -> None:
+    """With no keys every caller is an admin, so a web page in the operator's browser must not be a caller."""
+    host = headers.get("host", "")
+    try:
+        is_local = is_loopback(urlsplit(f"//{host}").hostname)
+    except ValueError:
+        is_local = False
+    if not is_local:
+        raise Problem(Code.FORBIDDEN, "With no AGENT_API_KEYS, the Host header must be a loopback address.")
+    if headers.get("origin", f"http://{host}") != f"http://{host}":
+        raise Problem(Code.FORBIDDEN, "With no AGENT_API_KEYS, requests from another Origin are refused.")

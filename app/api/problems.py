@@ -1,0 +1,97 @@
+"""Every error leaves as an RFC 9457 problem document."""
+
+import json
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field
+from starlette.exceptions import HTTPException
+
+from app.api.wire import Body
+from app.errors import Code, Problem
+
+MEDIA_TYPE = "application/problem+json"
+UNEXPECTED = Problem(Code.INTERNAL_ERROR, "The service met an error that it did not expect, and logged it.")
+
+
+class ProblemBody(Body):
+    type: str
+    title: str
+    status: int
+    code: str = Field(description="Stable. docs/errors.md says which to retry.", examples=["invalid_value"])
+    detail: str = Field(examples=["jdcsl: expected a whole number from 1 to 99."])
+    run_id: str | None = Field(None, description="The failed turn, if the message was recorded.")
+
+
+PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": "A problem document.",
+        "content": {MEDIA_TYPE: {"schema": ProblemBody.model_json_schema()}},
+    }
+    for status in ("4XX", "5XX")
+}
+
+
+def problem_json(problem: Problem) -> str:
+    code = problem.code
+    body = ProblemBody(
+        type=f"urn:claimlog:problem:{code.text}",
+        title=code.title,
+        status=code.status,
+        code=code.text,
+        detail=problem.detail.encode(errors="replace").decode(),
+        run_id=problem.run_id,
+    )
+    return body.model_dump_json(by_alias=True, exclude_none=True)
+
+
+def problem_response(problem: Problem) -> Response:
+    response = Response(problem_json(problem), problem.code.status, media_type=MEDIA_TYPE)
+    if problem.code.retry_after:
+        response.headers["Retry-After"] = str(problem.code.retry_after)
+    if problem.code is Code.UNAUTHENTICATED:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def answer_errors_with_problems(app: FastAPI) -> None:
+    @app.exception_handler(Problem)
+    async def known(_: Request, problem: Problem) -> Response:
+        return problem_response(problem)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        return problem_response(_invalid(error))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        response = problem_response(_unrouted(request, error))
+        response.headers.update(error.headers or {})
+        return response
+
+
+def _invalid(error: RequestValidationError) -> Problem:
+    """Names each cause and never the value, which may be personal."""
+    if isinstance(syntax := error.__cause__, json.JSONDecodeError):
+        return Problem(Code.MALFORMED_BODY, f"{syntax.msg}, at line {syntax.lineno} column {syntax.colno}.")
+    if isinstance(error.body, bytes):
+        return Problem(Code.MALFORMED_BODY, "Send the body with `Content-Type: application/json`.")
+    causes = []
+    for cause in error.errors()[:5]:
+        where = ".".join(str(part)[:40] for part in cause["loc"][1:]) or cause["loc"][0]
+        causes.append(f"{where}: {cause['msg'].removeprefix('Value error, ')}.")
+    return Problem(Code.INVALID_REQUEST, " ".join(causes))
+
+
+def _unrouted(request: Request, error: HTTPException) -> Problem:
+    if error.status_code == 404:
+        return Problem(Code.NOT_FOUND, "There is no such route. /docs lists them.")
+    if error.status_code == 405:
+        return Problem(Code.METHOD_NOT_ALLOWED, f"This route does not take {request.method}.")
+    match error.__cause__:
+        case UnicodeDecodeError():
+            return Problem(Code.MALFORMED_BODY, "The body is not UTF-8.")
+        case RecursionError():
+            return Problem(Code.MALFORMED_BODY, "The body is nested too deeply.")
+    return Problem(Code.MALFORMED_BODY, "The body cannot be parsed.")

@@ -1,0 +1,104 @@
+"""What the claims app sends."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from app.api.access import Caller
+from app.api.wire import Body, Reference, SessionId, Storable
+from app.intake.text import plain
+from app.intake.utterance import LONGEST_TEXT, Utterance
+from app.services.runs import Write
+from projections.events.session import ClientEvent
+from projections.text import storable
+
+_SESSION = "s-20261020-0001"
+
+Key = Annotated[str, Field(max_length=256), Storable]
+
+
+def _examples(*bodies: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [{"sessionId": _SESSION, **body} for body in bodies]})
+
+
+def _as_claimed(raw: Any) -> Any:
+    return storable(str(raw)) if isinstance(raw, str | int | float) else raw
+
+
+class SessionRequest(Body):
+    session_id: SessionId
+    time_stamp: Annotated[str, Field(max_length=64), BeforeValidator(_as_claimed)] | None = Field(
+        None, description="Recorded as the client's claim, and never used as a clock."
+    )
+    include_input_info: Any = Field(None, description="Accepted and unused.")
+
+
+class WriteRequest(SessionRequest):
+    model_config = _examples({})
+
+    claim_ref: Reference | None = None
+    customer_id: Reference | None = None
+
+    def write(self, caller: Caller, idempotency_key: str | None) -> Write:
+        key = idempotency_key or None
+        return Write(self.session_id, caller.name, key, self.time_stamp, self.claim_ref, self.customer_id)
+
+
+class EventBody(Body):
+    type: ClientEvent
+    ref: Reference | None = Field(None, description="Where the client keeps the photo.")
+    sha256: Annotated[str, Field(pattern="^[0-9A-Fa-f]{64}$")] | None = None
+
+
+class ChatRequest(WriteRequest):
+    model_config = _examples(
+        {"text": "十分钟前在人民路追尾了，人没事"}, {"event": {"type": "photo_taken", "ref": "photos/1.jpg"}}
+    )
+
+    text: Annotated[str, Field(max_length=LONGEST_TEXT), Storable] | None = None
+    event: EventBody | None = None
+    reply_to: Reference | None = Field(None, description="The last runId that the client showed.")
+    channel: Literal["app", "browser"] | None = Field(
+        None, description="On the first message, `browser` says that a web form will take the identities."
+    )
+
+    @model_validator(mode="after")
+    def _one_thing_said(self) -> Self:
+        if self.text is not None and not plain(self.text).text.strip(";"):
+            if self.event is None:
+                raise ValueError("text is empty")
+            self.text = None
+        if (self.text is None) == (self.event is None):
+            raise ValueError("send either text or event")
+        return self
+
+    def utterance(self) -> Utterance:
+        event = self.event
+        if event is None:
+            return Utterance(self.text, None, self.reply_to, self.channel)
+        return Utterance(None, event.type, self.reply_to, self.channel, event.ref, event.sha256)
+
+
+class SetInfoRequest(WriteRequest):
+    model_config = _examples({"key": "hphm1", "value": "沪A12345"}, {"values": {"jdcsl": 2, "ywrysw": False}})
+
+    key: Key | None = None
+    value: Any = Field(None, description="null clears the field.")
+    values: dict[Key, Any] | None = Field(None, min_length=1, description="All are set, or none.")
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if (self.key is None) == (self.values is None):
+            raise ValueError("send either key and value, or values")
+        if self.key is not None and "value" not in self.model_fields_set:
+            raise ValueError("value is missing (null clears the field)")
+        return self
+
+    def assignments(self) -> dict[str, Any]:
+        return self.values or {self.key or "": self.value}
+
+
+class GetInfoRequest(SessionRequest):
+    model_config = _examples({"key": "acd"}, {"key": "hphm1"})
+
+    key: Key = Field(description="A field, or one of the groups acd, human1 and human2.")

@@ -1,0 +1,47 @@
+"""The routes that anyone may call: health, and the public keys."""
+
+from base64 import b64encode
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from app.api.access import TheService
+from app.api.wire import Body
+from app.errors import Code, Problem
+
+router = APIRouter(tags=["service"])
+
+
+class Health(Body):
+    status: str = "ok"
+
+
+class PublicKey(Body):
+    key_id: str
+    public_key: str = Field(description="Ed25519, 32 bytes in base64.")
+
+
+class PublicKeys(Body):
+    items: list[PublicKey]
+
+
+@router.get("/healthz", summary="The process lives")
+async def healthz() -> Health:
+    return Health()
+
+
+@router.get("/readyz", summary="The process can serve")
+async def readyz(service: TheService) -> Health:
+    if not service.locks.connection.is_alive:
+        raise Problem(Code.DATABASE_UNAVAILABLE, "The connection that holds session locks is down.")
+    await service.log.database.fetch("SELECT 1")
+    return Health()
+
+
+@router.get("/keys", summary="The keys that sign receipts")
+async def keys(service: TheService) -> PublicKeys:
+    items = [
+        PublicKey(key_id=key_id, public_key=b64encode(key.public_bytes_raw()).decode())
+        for key_id, key in service.log.keys.public_keys.items()
+    ]
+    return PublicKeys(items=items)

@@ -1,0 +1,72 @@
+"""The pieces that request and response bodies share."""
+
+import re
+from base64 import b64encode
+from typing import Annotated, Any
+
+from fastapi import Header
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from projections.events.session import FieldValue, Status
+from projections.signing import Receipt
+from projections.text import storable
+
+SESSION_ID = r"^[A-Za-z0-9._:@-]{1,128}$"
+
+
+class Body(BaseModel):
+    """camelCase on the wire. Keys that it does not know are ignored."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
+
+def _text(raw: Any) -> Any:
+    return storable(raw) if isinstance(raw, str) else raw
+
+
+def _digits(raw: Any) -> Any:
+    return str(raw) if type(raw) is int else _text(raw)
+
+
+def _session_id(raw: Any) -> Any:
+    digits = _digits(raw)
+    if not isinstance(digits, str) or not re.fullmatch(SESSION_ID, digits):
+        raise ValueError("expected 1 to 128 characters of A-Z a-z 0-9 . _ : @ -")
+    return digits
+
+
+Storable = BeforeValidator(_text)
+SessionId = Annotated[
+    str, Field(pattern=SESSION_ID, examples=["s-20261020-0001"]), BeforeValidator(_session_id)
+]
+Reference = Annotated[str, Field(max_length=256), BeforeValidator(_digits)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=255, description="Send the same key and body again to get the first result."),
+]
+
+
+class ReceiptBody(Body):
+    """The service's signature on the stream's head. Kept elsewhere, it exposes a log that was cut short."""
+
+    stream: str
+    seq: int
+    hash: str = Field(description="SHA-256, in hex.")
+    key_id: str
+    signature: str = Field(description="Ed25519, in base64.")
+
+    @classmethod
+    def of(cls, receipt: Receipt) -> "ReceiptBody":
+        return cls(
+            stream=receipt.stream,
+            seq=receipt.seq,
+            hash=receipt.hash.hex(),
+            key_id=receipt.key_id,
+            signature=b64encode(receipt.signature).decode(),
+        )
+
+
+class FieldBody(Body):
+    value: FieldValue | None
+    status: Status

@@ -1,0 +1,144 @@
+"""The one place that wires the parts together."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import ValidationError
+
+from app import resources
+from app.backends.briefing import Briefing
+from app.backends.native import NativeBackend
+from app.errors import SetupError
+from app.intake.reader import Risk
+from app.intake.wording import Wording
+from app.llm.fake import FakeModel
+from app.llm.model import ChatModel
+from app.llm.prompts import Prompts
+from app.services.service import Service
+from app.settings import Settings, parse_master_key
+from app.store.cluster import ClusterError, private_cluster
+from app.store.database import open_database
+from app.store.keyring import Keyring
+from app.store.local_key import local_master_key
+from app.store.locks import open_locks
+from app.store.log import Clock, Log
+from app.store.migrate import migrate, require_current_schema
+from app.store.service_keys import load_service_keys
+from app.store.templates import save_templates
+
+
+@dataclass(frozen=True, slots=True)
+class Urls:
+    service: str
+    owner: str
+    locks: str
+
+
+@contextmanager
+def database_urls(settings: Settings) -> Iterator[Urls]:
+    """With no DATABASE_URL, a private cluster runs, migrated, for as long as this is open."""
+    if url := settings.database_url:
+        yield Urls(url, settings.migration_url or url, settings.lock_url or url)
+        return
+    try:
+        with private_cluster(settings.data_dir) as cluster:
+            migrate(cluster.owner_url, cluster.service_url)
+            yield Urls(cluster.service_url, cluster.owner_url, cluster.service_url)
+    except ClusterError as error:
+        raise SetupError(str(error)) from None
+
+
+@asynccontextmanager
+async def open_log(settings: Settings, urls: Urls, clock: Clock | None = None) -> AsyncIterator[Log]:
+    keyring = _keyring(settings)
+    # A separate URL for locks means that the main one goes through a pooler.
+    async with open_database(
+        urls.service, size=settings.pool_size, prepare=not settings.lock_url
+    ) as database:
+        await require_current_schema(database)
+        keys = await load_service_keys(database, keyring)
+        clock = clock or (lambda: datetime.now(settings.timezone))
+        yield Log(database, keyring, keys, clock, cached_events=settings.cached_events)
+
+
+@asynccontextmanager
+async def open_service(
+    settings: Settings, *, model: ChatModel | None = None, clock: Clock | None = None
+) -> AsyncIterator[Service]:
+    """A model or a clock that is given replaces the configured one."""
+    async with AsyncExitStack() as stack:
+        if model := model or configured_model(settings):
+            stack.push_async_callback(model.close)
+        backend = native_backend(settings, model)
+        urls = stack.enter_context(database_urls(settings))
+        log = await stack.enter_async_context(open_log(settings, urls, clock))
+        await save_templates(log.database, backend.prompts.templates)
+        locks = await stack.enter_async_context(
+            open_locks(
+                urls.locks,
+                patience=settings.lock_timeout,
+                per_stream=settings.max_turns_waiting,
+                in_all=settings.max_turns_in_flight,
+            )
+        )
+        service = Service(settings, log, locks, backend, backend.wording)
+        stack.push_async_callback(service.drain)
+        yield service
+
+
+def native_backend(settings: Settings, model: ChatModel | None) -> NativeBackend:
+    prompts = Prompts(filter(None, (resources.PROMPTS, settings.prompts_dir)))
+    try:
+        wording = Wording.model_validate(prompts.data("wording.yaml"))
+    except ValidationError as error:
+        raise SetupError(f"wording.yaml does not have the expected form: {error}") from None
+    rules = frozenset(Risk) - settings.handoff_rules_off
+    return NativeBackend(model, prompts, Briefing(prompts), wording, rules, settings.turn_timeout)
+
+
+def configured_model(settings: Settings) -> ChatModel | None:
+    """None for `rules`. One provider never stands in for another."""
+    match settings.llm_provider:
+        case None if settings.database_url or settings.llm_model or settings.llm_api_key:
+            raise SetupError("Set AGENT_LLM_PROVIDER to openai, rules or fake.")
+        case "openai":
+            return _openai_model(settings)
+        case "fake":
+            return FakeModel()
+    return None
+
+
+def _openai_model(settings: Settings) -> ChatModel:
+    from app.llm.openai import OpenAIModel  # slow to import
+
+    if not settings.llm_model:
+        raise SetupError("AGENT_LLM_PROVIDER is openai, so AGENT_LLM_MODEL must name a model.")
+    # There is no default server: callers' words go only where the operator says.
+    if not settings.llm_base_url:
+        raise SetupError("AGENT_LLM_PROVIDER is openai, so AGENT_LLM_BASE_URL must name its server.")
+    try:
+        return OpenAIModel(
+            base_url=settings.llm_base_url,
+            model=settings.llm_model,
+            api_key=settings.llm_api_key.get_secret_value() if settings.llm_api_key else None,
+            response_format=settings.llm_response_format,
+            extra_body=settings.llm_extra_body,
+            max_tokens=settings.llm_max_tokens,
+            temperature=settings.llm_temperature,
+            max_connections=settings.max_turns_in_flight,
+        )
+    except ValueError as error:
+        raise SetupError(f"{error}.") from None
+
+
+def _keyring(settings: Settings) -> Keyring:
+    if settings.master_key:
+        return Keyring(settings.master_key)
+    if settings.database_url:
+        raise SetupError("DATABASE_URL needs AGENT_MASTER_KEY. `openssl rand -base64 32` makes one.")
+    try:
+        return Keyring([parse_master_key(local_master_key(settings.data_dir))])
+    except (OSError, ValueError) as error:
+        raise SetupError(f"master.key in {settings.data_dir} cannot be used: {error}.") from None

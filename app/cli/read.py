@@ -1,0 +1,80 @@
+"""claimlog read"""
+
+import json
+import sys
+from datetime import datetime, tzinfo
+from typing import Annotated, Any
+
+import typer
+
+from app.errors import SetupError
+from app.records import Record, decode, json_lines
+
+
+def read(
+    text: Annotated[
+        str | None, typer.Argument(help="Read this, as heard now, and not standard input.")
+    ] = None,
+) -> None:
+    """Show what code's own reader makes of any text, as the answer to "when did it happen?".
+
+    Takes JSON Lines of {"text", "observed_at"} on standard input, and prints a line for each.
+    """
+    from app.settings import load_settings
+
+    zone = load_settings().timezone
+    try:
+        records = [Record(1, {"text": text})] if text else json_lines(decode(sys.stdin.buffer.read()))
+    except UnicodeDecodeError:
+        raise SetupError("The input is not UTF-8, UTF-16 or GBK text.") from None
+    failed = False
+    for record in records:
+        try:
+            result = _reading(record, zone)
+        except ValueError as error:
+            # A line of output for each line of input keeps the two aligned.
+            result, failed = {"error": f"line {record.line}: {error}"}, True
+            typer.echo(f"claimlog: {result['error']}", err=True)
+        typer.echo(json.dumps(result, ensure_ascii=False).encode())
+    raise typer.Exit(int(failed))
+
+
+def _reading(record: Record, zone: tzinfo) -> dict[str, Any]:
+    from app.intake import reader
+    from app.intake.fields import ACCIDENT_TIME
+    from app.intake.utterance import LONGEST_TEXT
+    from projections.text import storable
+
+    text = record.fields.get("text")
+    if not isinstance(text, str) or len(text) > LONGEST_TEXT:
+        raise ValueError(record.error or f"text: expected a string of at most {LONGEST_TEXT} characters")
+    reading = reader.read(storable(text), _observed_at(record, zone), reader.Asked(key=ACCIDENT_TIME))
+    time = reading.time
+    interval = time.interval if time else None
+    return {
+        "facts": {key: finding.value for key, finding in reading.facts.items() if finding.sure},
+        "time": {
+            "status": time.status if time else "none",
+            "earliest": interval.earliest.isoformat() if interval else None,
+            "latest": interval.latest.isoformat() if interval else None,
+            "precision": interval.precision if interval else None,
+            "sure": bool(time and interval and time.sure),
+        },
+        "unsure": [
+            key for key, finding in [*reading.facts.items(), *reading.risks.items()] if not finding.sure
+        ],
+        "risks": [risk for risk, finding in reading.risks.items() if finding.sure and finding.value],
+        "intents": sorted(reading.intents),
+    }
+
+
+def _observed_at(record: Record, zone: tzinfo) -> datetime:
+    from app.intake.values import in_zone, parse_instant
+
+    raw = record.fields.get("observed_at", record.fields.get("observedAt"))
+    if raw is None:
+        return datetime.now(zone).replace(microsecond=0)
+    try:
+        return in_zone(parse_instant(raw), zone)
+    except ValueError as error:
+        raise ValueError(f"observed_at: {error}") from None

@@ -1,0 +1,1 @@
+"""Evals and reruns: conversations played through a backend, with nothing stored."""

@@ -1,0 +1,18 @@
+"""Reads confirmed fields. It takes no lock, so it never waits for a turn."""
+
+from app.intake.fields import GROUPS
+from app.services.service import Service
+from projections.conversation import Conversation
+from projections.events.session import FieldValue
+
+
+async def get_info(service: Service, session_id: str, key: str) -> FieldValue | dict[str, FieldValue]:
+    conversation = (await service.session(session_id)).state.live
+    if key in GROUPS:
+        return {member: _confirmed(conversation, member) for member in GROUPS[key]}
+    return _confirmed(conversation, key)
+
+
+def _confirmed(conversation: Conversation | None, key: str) -> FieldValue:
+    value = conversation.confirmed(key) if conversation else None
+    return "" if value is None else value

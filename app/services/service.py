@@ -1,0 +1,46 @@
+"""What every use case works with."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar
+
+from app.backends.backend import Backend
+from app.intake.wording import Wording
+from app.settings import Settings
+from app.store.locks import Locks
+from app.store.log import Log, Snapshot
+from projections.session import SESSION_FOLD, Session
+from projections.streams import session_stream
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    settings: Settings
+    log: Log
+    locks: Locks
+    backend: Backend
+    wording: Wording
+    _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
+
+    def now(self) -> datetime:
+        return self.local(self.log.clock())
+
+    def local(self, instant: datetime) -> datetime:
+        return instant.astimezone(self.settings.timezone)
+
+    async def session(self, session_id: str) -> Snapshot[Session]:
+        return await self.log.read(session_stream(session_id), SESSION_FOLD)
+
+    def detach(self, work: Coroutine[Any, Any, Result]) -> asyncio.Future[Result]:
+        """Run work to its end, whether or not its client stays for the answer."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return asyncio.shield(task)
+
+    async def drain(self) -> None:
+        await asyncio.gather(*self._tasks, return_exceptions=True)

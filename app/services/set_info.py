@@ -1,0 +1,92 @@
+"""Sets fields directly. It takes no lock, so it never waits for a turn."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from app.backends.outcome import split_values
+from app.errors import Code, Problem
+from app.intake import handoffs
+from app.intake.fields import ACCIDENT_TIME, FIELDS
+from app.intake.fills import is_injury
+from app.intake.values import past_instant
+from app.services.runs import Committed, Idempotency, Write, commit, starting
+from app.services.service import Service
+from app.store.log import Snapshot
+from projections.conversation import Conversation
+from projections.events import Event
+from projections.events.session import FieldsSet, Fill, SetWords
+from projections.session import Session
+
+
+async def set_info(service: Service, write: Write, values: Mapping[str, object]) -> Committed[FieldsSet]:
+    """All of the values are set, or none. None clears a field."""
+    fills = parse_values(values, service.now())
+    idempotency = Idempotency(service.log, write, FieldsSet, values)
+
+    def plan(snapshot: Snapshot[Session]) -> list[Event]:
+        session = snapshot.state
+        if idempotency.earlier(session):
+            return []
+        conversation = session.live or Conversation(session.conversations + 1)
+        return [*starting(session), _fields_set(service, conversation, fills, idempotency)]
+
+    snapshot, events = await commit(service.log, await service.session(write.session_id), write.actor, plan)
+    match events:
+        case [*_, FieldsSet() as event]:
+            return Committed(event, snapshot.receipt)
+    return await idempotency.first_answer(snapshot, FieldsSet)
+
+
+def parse_values(values: Mapping[str, object], now: datetime) -> list[Fill]:
+    if unknown := [key for key in values if key not in FIELDS]:
+        named = ", ".join(repr(key[:40]) for key in unknown[:5])
+        raise Problem(Code.UNKNOWN_FIELD, f"No field has the key {named}. The keys are {', '.join(FIELDS)}.")
+    fills: dict[str, Fill] = {}
+    errors: list[str] = []
+    for key, raw in values.items():
+        try:
+            fills[key] = _parsed(key, raw, now)
+        except ValueError as error:
+            errors.append(f"{key}: {error}.")
+    for whole in list(fills.values()):
+        if (tail_key := FIELDS[whole.key].tail_key) and whole.value is not None:
+            tail = _parsed(tail_key, str(whole.value)[-4:], now)
+            if fills.setdefault(tail_key, tail) != tail:
+                errors.append(f"{tail_key}: it is not the end of {whole.key}.")
+    if errors:
+        raise Problem(Code.INVALID_VALUE, " ".join(errors))
+    return list(fills.values())
+
+
+def _parsed(key: str, raw: object, now: datetime) -> Fill:
+    if raw is None:
+        return Fill(key=key, status="unknown", source="set_info")
+    fill = Fill(key=key, status="confirmed", source="set_info", value=FIELDS[key].parse(raw))
+    if key != ACCIDENT_TIME:
+        return fill
+    instant = past_instant(str(fill.value), now)
+    exactly = {"value": instant.isoformat(), "earliest": instant, "latest": instant, "precision": "minute"}
+    return fill.model_copy(update=exactly)
+
+
+def _fields_set(
+    service: Service, conversation: Conversation, fills: list[Fill], idempotency: Idempotency
+) -> FieldsSet:
+    restated = tuple(fill.key for fill in fills if _holds(conversation, fill))
+    changes, private = split_values(tuple(fill for fill in fills if fill.key not in restated))
+    move = (
+        handoffs.INJURY if any(map(is_injury, fills)) and conversation.stage != handoffs.INJURY.to else None
+    )
+    reply = service.wording.arrival(move.to, move.reason) if move else ""
+    return FieldsSet(
+        request_key=idempotency.key,
+        fills=changes,
+        restated=restated,
+        stage=move.to if move else conversation.stage,
+        reason=move.reason if move else None,
+        sealed=SetWords(values=private, reply=reply, **idempotency.client_words()),
+    )
+
+
+def _holds(conversation: Conversation, fill: Fill) -> bool:
+    return (conversation.status(fill.key), conversation.confirmed(fill.key)) == (fill.status, fill.value)

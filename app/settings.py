@@ -1,0 +1,147 @@
+"""Every setting, read from the environment. docs/settings.md describes them."""
+
+import binascii
+import re
+from base64 import b64decode
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+from zoneinfo import ZoneInfo
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+
+from app.errors import SetupError
+from app.intake.reader import Risk
+
+Role = Literal["app", "advisor", "auditor", "admin"]
+
+
+class ApiKey(NamedTuple):
+    name: str
+    role: Role
+    secret: SecretStr
+
+
+def _items(raw: Any) -> Any:
+    """A list, as people write one in an environment file."""
+    return (
+        [item.strip() for item in re.split("[,，\n]", raw) if item.strip()] if isinstance(raw, str) else raw
+    )
+
+
+def _postgres_url(url: str) -> str:
+    scheme, _, rest = url.strip().partition("://")
+    if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
+        raise ValueError("expected a URL that starts with postgresql://")
+    try:
+        conninfo_to_dict(f"postgresql://{rest}")
+    except psycopg.ProgrammingError:
+        raise ValueError("the URL cannot be parsed; percent-encode any special character in it") from None
+    return f"postgresql://{rest}"
+
+
+def parse_master_key(text: str) -> bytes:
+    try:
+        key = b64decode(text.strip().rstrip("=") + "=", altchars="-_", validate=True)
+    except (binascii.Error, ValueError):
+        key = b""
+    if len(key) != 32:
+        raise ValueError("expected 32 bytes in base64; `openssl rand -base64 32` makes one")
+    return key
+
+
+def _api_key(text: str) -> ApiKey:
+    name, role, secret = (part.strip() for part in [*text.split(":", 2), "", ""][:3])
+    if not (name and re.fullmatch("[!-~]+", secret) and role in get_args(Role)):
+        raise ValueError(
+            f"expected name:role:secret, with a role of {', '.join(get_args(Role))} and an ASCII secret"
+        )
+    return ApiKey(name, role, SecretStr(secret))  # type: ignore[arg-type]
+
+
+def _distinct(keys: tuple[ApiKey, ...]) -> tuple[ApiKey, ...]:
+    if not keys:
+        raise ValueError("it is set, but holds no key")
+    if len({key.secret for key in keys}) < len(keys):
+        raise ValueError("two keys have the same secret")
+    return keys
+
+
+Url = Annotated[str, AfterValidator(_postgres_url)]
+_List = BeforeValidator(_items)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="AGENT_",
+        env_ignore_empty=True,
+        frozen=True,
+        validate_default=False,
+        str_strip_whitespace=True,
+    )
+
+    database_url: Url | None = Field(None, validation_alias="database_url", repr=False)
+    migration_url: Url | None = Field(None, repr=False)
+    lock_url: Url | None = Field(None, repr=False)
+    pool_size: PositiveInt = 10
+    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+        default_factory=lambda: Path.home() / ".local/share/claimlog"
+    )
+    master_key: Annotated[
+        tuple[Annotated[bytes, BeforeValidator(parse_master_key)], ...], NoDecode, _List
+    ] = Field((), repr=False)
+    api_keys: Annotated[
+        tuple[Annotated[ApiKey, BeforeValidator(_api_key)], ...], NoDecode, _List, AfterValidator(_distinct)
+    ] = ()
+
+    backend: Literal["native"] = "native"
+    llm_provider: Literal["rules", "openai", "fake"] | None = None
+    llm_base_url: Annotated[str, Field(pattern="^https?://")] | None = None
+    llm_model: str | None = None
+    llm_api_key: SecretStr | None = None
+    llm_response_format: Literal["json_schema", "json_object", "none"] = "json_schema"
+    llm_extra_body: dict[str, Any] = {}
+    llm_max_tokens: PositiveInt = 1024
+    llm_temperature: float | None = Field(None, ge=0, le=2)
+    prompts_dir: DirectoryPath | None = None
+
+    timezone: ZoneInfo = Field(default_factory=lambda: ZoneInfo("Asia/Shanghai"))
+    handoff_rules_off: Annotated[frozenset[Risk], NoDecode, _List] = frozenset()
+
+    turn_timeout: PositiveFloat = 30
+    lock_timeout: PositiveFloat = 60
+    max_turns_in_flight: PositiveInt = 2000
+    max_turns_waiting: PositiveInt = 32
+    max_body_bytes: PositiveInt = 65_536
+    cached_events: PositiveInt = 100_000
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except SettingsError as error:
+        name = re.search(r'field "(\w+)"', str(error))
+        raise SetupError(f"{_variable(name[1]) if name else 'A setting'}: expected JSON.") from None
+    except ValidationError as error:
+        # Pydantic's own report would print the values, and some are secrets.
+        causes = (
+            f"{_variable(str(cause['loc'][0]))}: {cause['msg'].removeprefix('Value error, ')}."
+            for cause in error.errors()
+        )
+        raise SetupError(" ".join(dict.fromkeys(causes))) from None
+
+
+def _variable(field: str) -> str:
+    return field.upper() if field == "database_url" else f"AGENT_{field.upper()}"

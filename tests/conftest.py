@@ -1,0 +1,47 @@
+import os
+import uuid
+
+import pytest
+from hypothesis import settings
+
+from app.store.migrate import migrate
+from tests.support.postgres import fresh_database, postgres_server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_outside_settings():
+    """A developer's own DATABASE_URL must never reach a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AGENT_") or name == "DATABASE_URL"]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def server_url():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def database_url(server_url):
+    """Shared by all tests, which keep apart by their session ids."""
+    with fresh_database(server_url) as url:
+        migrate(url, url)
+        yield url
+
+
+@pytest.fixture
+def own_database_url(server_url):
+    """For a test that counts, damages or restores a whole database."""
+    with fresh_database(server_url) as url:
+        migrate(url, url)
+        yield url
+
+
+@pytest.fixture
+def session_id():
+    return f"s-{uuid.uuid4().hex[:12]}"
