@@ -45,6 +45,7 @@ class Session:
     requests: Mapping[str, Request] = field(default_factory=dict)
     open_request: str | None = None
     had_failure: bool = False
+    model_calls: int = 0
     refs: frozenset[Ref] = frozenset()
 
     def is_live(self, number: int) -> bool:
@@ -66,6 +67,7 @@ def evolve(session: Session, recorded: Recorded) -> Session:
         session,
         live=session.live and conversation.evolve(session.live, recorded),
         had_failure=session.had_failure or isinstance(event, TurnFailed),
+        model_calls=session.model_calls + (len(event.attempts) if isinstance(event, TurnClosed) else 0),
     )
 
 

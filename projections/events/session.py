@@ -68,6 +68,8 @@ class ConversationStarted(Event):
     starts_key = True
 
     conversation: int
+    imported: bool = False
+    """Its first messages were copied from another system, and no server of this log saw them arrive."""
 
 
 class MessageWords(ClientWords):
