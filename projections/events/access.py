@@ -1,1 +1,12 @@
-"""Events."""
+"""The events of a session's access stream."""
+
+from projections.events.base import Event
+
+
+class ContentRevealed(Event):
+    """The actor asked to see, or to take away, the session's content. It is committed before they do."""
+
+    type = "content_revealed"
+
+    what: str
+    """A short code for the read: `events`, `export`, `rerun`."""

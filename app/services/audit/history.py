@@ -1,0 +1,37 @@
+"""Reads a whole stream for an audit, and records who has seen its content."""
+
+from contextlib import suppress
+
+from app.errors import Code, Problem
+from app.services.runs import commit
+from app.services.service import Service
+from projections.events import Recorded
+from projections.events.access import ContentRevealed
+from projections.fold import Fold
+from projections.history import Entry, open_history
+from projections.streams import access_stream, id_of
+
+_NO_STATE = Fold(None, lambda state, _: state)
+
+
+async def read_history(service: Service, stream: str, *, reveal: bool) -> list[Recorded]:
+    """Masked unless `reveal`. It records nothing, and does not refuse a broken chain."""
+    return [entry.recorded for entry in await read_entries(service, stream, reveal=reveal)]
+
+
+async def read_entries(service: Service, stream: str, *, reveal: bool) -> list[Entry]:
+    envelopes, wrapped = await service.log.stored(stream)
+    if not envelopes:
+        raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)}.")
+    keys: dict[int, bytes] = {}
+    for seq, key in wrapped.items() if reveal else ():
+        # One damaged key must not hide the other conversations.
+        with suppress(Problem):
+            keys |= service.log.unwrap(stream, {seq: key})
+    return list(open_history(envelopes, keys if reveal else None, kept=wrapped))
+
+
+async def record_access(service: Service, session_id: str, actor: str, what: str) -> None:
+    """Await it before anything is shown: what cannot be recorded is not revealed."""
+    snapshot = await service.log.read(access_stream(session_id), _NO_STATE)
+    await commit(service.log, snapshot, actor, lambda _: [ContentRevealed(what=what)])
