@@ -8,6 +8,7 @@ from typing import Literal
 from projections import conversation
 from projections.conversation import Conversation
 from projections.events import Event, Recorded
+from projections.events.custody import ErasureOrdered, HoldLifted, HoldPlaced
 from projections.events.session import (
     ClientWrite,
     ConversationDeleted,
@@ -42,6 +43,10 @@ class Session:
     live: Conversation | None = None
     ended: Literal["deleted", "erased"] | None = None
     """Why no conversation is live."""
+    held: bool = False
+    """A legal hold blocks erasure. It outlasts conversations."""
+    active_at: datetime | None = None
+    """The last write to a conversation. A hold does not make a session younger."""
     requests: Mapping[str, Request] = field(default_factory=dict)
     open_request: str | None = None
     had_failure: bool = False
@@ -59,20 +64,23 @@ def evolve(session: Session, recorded: Recorded) -> Session:
             live = Conversation(event.conversation)
             return replace(session, conversations=event.conversation, live=live, ended=None)
         case ConversationDeleted():
-            return replace(session, live=None, ended="deleted")
+            return replace(session, live=None, ended="deleted", active_at=recorded.recorded_at)
+        case HoldPlaced() | HoldLifted():
+            return replace(session, held=isinstance(event, HoldPlaced))
         case SessionErased():
             requests = {key: replace(request, fingerprint=None) for key, request in session.requests.items()}
             return replace(session, live=None, ended="erased", requests=requests, refs=frozenset())
     return replace(
         session,
         live=session.live and conversation.evolve(session.live, recorded),
+        active_at=recorded.recorded_at,
         had_failure=session.had_failure or isinstance(event, TurnFailed),
         model_calls=session.model_calls + (len(event.attempts) if isinstance(event, TurnClosed) else 0),
     )
 
 
 def summarise(session: Session) -> Summary:
-    flags = (session.ended, "failed" if session.had_failure else None)
+    flags = (session.ended, "failed" if session.had_failure else None, "held" if session.held else None)
     stage, reason = (session.live.stage, session.live.reason) if session.live else (None, None)
     return Summary(stage, reason, tuple(filter(None, flags)), session.refs)
 
@@ -103,5 +111,7 @@ def _remember_request(session: Session, recorded: Recorded) -> Session:
         if isinstance(event, MessageReceived):
             request = replace(request, result_seq=None, observed_at=event.observed_at, stale=event.stale)
             session = replace(session, open_request=key)
+        elif isinstance(event, ErasureOrdered):
+            request = replace(request, result_seq=recorded.seq + 1)
         return replace(session, requests={**session.requests, key: request})
     return session
