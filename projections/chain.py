@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import rfc8785
-
 from projections.envelope import FORMAT, Envelope, hash_of
 from projections.signing import PublicKeys, Receipt
 
@@ -45,7 +43,7 @@ def _check_link(stream: str, envelope: Envelope, previous: Envelope | None) -> N
         raise BrokenChain(seq, f"this release does not know envelope format {envelope.format}")
     try:
         matches = envelope.hash == hash_of(envelope, previous.hash if previous else None)
-    except rfc8785.CanonicalizationError:
+    except (ValueError, TypeError, RecursionError):
         matches = False
     if not matches:
         raise BrokenChain(seq, "the hash does not match the event")
@@ -56,5 +54,5 @@ def _check_signature(envelope: Envelope, keys: PublicKeys) -> None:
         raise BrokenChain(envelope.seq, "the signature or its key id is missing")
     if envelope.key_id not in keys:
         raise BrokenChain(envelope.seq, "it is signed by an unknown key")
-    if not Receipt.of(envelope).is_signed_by(keys[envelope.key_id]):
+    if not Receipt.of(envelope).is_signed_by(keys):
         raise BrokenChain(envelope.seq, "the signature does not match")

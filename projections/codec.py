@@ -4,15 +4,14 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
-
-from cryptography.exceptions import InvalidTag
 
 from projections.chain import BrokenChain
 from projections.envelope import FORMAT, Envelope, hash_of
 from projections.events import Event, Recorded, event_from
+from projections.events.base import Json
+from projections.events.session import SessionErased
 from projections.sealing import commitment_to, new_data_key, seal, unseal
-from projections.signing import Signer
+from projections.signing import Signer, head_statement
 
 DataKeys = Mapping[int, bytes]
 """A stream's data keys, by the seq of the event that brought each into use."""
@@ -68,7 +67,7 @@ def encode(
             signature=None,
         )
         previous = hash_of(envelope, previous)
-        signature = signer.sign_head(stream, seq, previous) if seq == last else None
+        signature = signer.sign(head_statement(stream, seq, previous)) if seq == last else None
         envelopes.append(replace(envelope, hash=previous, signature=signature))
     return Append(tuple(envelopes), new_keys, any(event.destroys_keys for event in events), data_key)
 
@@ -82,24 +81,24 @@ class Decoder:
 
     def decode(self, envelopes: Iterable[Envelope]) -> Iterator[Recorded]:
         for envelope in envelopes:
-            if envelope.key_commitment is not None:
-                self.data_key = self._committed_key(envelope)
-            event = event_from(envelope.type, envelope.version, envelope.data, self._content(envelope))
-            if event.destroys_keys:
-                self.data_key = None
+            event = event_from(envelope.type, envelope.version, envelope.data, self.open(envelope))
             yield Recorded(envelope.seq, envelope.recorded_at, envelope.actor, event)
+
+    def open(self, envelope: Envelope) -> Json | None:
+        """The sealed part as it was stored, even of a type that this release does not know."""
+        if envelope.type == SessionErased.type:
+            self.data_key = None
+        if envelope.key_commitment is not None:
+            self.data_key = self._committed_key(envelope)
+        if envelope.sealed is None or self.data_key is None:
+            return None
+        try:
+            return dict(json.loads(unseal(envelope.sealed, self.data_key, envelope.stream, envelope.seq)))
+        except ValueError:
+            raise BrokenChain(envelope.seq, "the sealed part does not open") from None
 
     def _committed_key(self, envelope: Envelope) -> bytes | None:
         key = self._keys.get(envelope.seq)
         if key is not None and commitment_to(key) != envelope.key_commitment:
             raise BrokenChain(envelope.seq, "the data key is not the one that the chain commits to")
         return key
-
-    def _content(self, envelope: Envelope) -> dict[str, Any] | None:
-        if envelope.sealed is None or self.data_key is None:
-            return None
-        try:
-            content = unseal(envelope.sealed, self.data_key, envelope.stream, envelope.seq)
-        except (InvalidTag, ValueError):
-            raise BrokenChain(envelope.seq, "the sealed part does not open") from None
-        return dict(json.loads(content))

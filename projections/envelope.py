@@ -32,6 +32,8 @@ class Envelope:
 
 
 def hash_of(envelope: Envelope, previous: bytes | None) -> bytes:
+    """Raises ValueError for data that the format does not allow."""
+    _refuse_floats(envelope.data)
     parts = [
         f"claimlog/event/{envelope.format}",
         None if previous is None else previous.hex(),
@@ -51,3 +53,16 @@ def hash_of(envelope: Envelope, previous: bytes | None) -> bytes:
 
 def microseconds(instant: datetime) -> int:
     return (instant - _EPOCH) // timedelta(microseconds=1)
+
+
+def from_microseconds(count: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=count)
+
+
+def _refuse_floats(value: Any) -> None:
+    """RFC 8785 writes 1, 1.0 and 1.00000000000000001 alike, and SQL would read them as three values."""
+    if isinstance(value, float):
+        raise ValueError("clear data holds no floats")
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            _refuse_floats(member)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import zlib
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 _NONCE_BYTES = 12
@@ -24,7 +25,11 @@ def seal(content: bytes, data_key: bytes, stream: str, seq: int) -> bytes:
 
 
 def unseal(sealed: bytes, data_key: bytes, stream: str, seq: int) -> bytes:
-    return zlib.decompress(decrypt(sealed, data_key, _place(stream, seq)), wbits=_RAW_DEFLATE)
+    """Raises ValueError if it does not open."""
+    try:
+        return zlib.decompress(decrypt(sealed, data_key, _place(stream, seq)), wbits=_RAW_DEFLATE)
+    except (InvalidTag, zlib.error):
+        raise ValueError("the sealed part does not open") from None
 
 
 def encrypt(content: bytes, key: bytes, bound_to: str) -> bytes:

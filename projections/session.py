@@ -40,6 +40,8 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class Session:
     conversations: int = 0
+    started_seq: int = 0
+    """Where the last conversation began."""
     live: Conversation | None = None
     ended: Literal["deleted", "erased"] | None = None
     """Why no conversation is live."""
@@ -62,7 +64,9 @@ def evolve(session: Session, recorded: Recorded) -> Session:
     match event := recorded.event:
         case ConversationStarted():
             live = Conversation(event.conversation)
-            return replace(session, conversations=event.conversation, live=live, ended=None)
+            return replace(
+                session, conversations=live.number, started_seq=recorded.seq, live=live, ended=None
+            )
         case ConversationDeleted():
             return replace(session, live=None, ended="deleted", active_at=recorded.recorded_at)
         case HoldPlaced() | HoldLifted():

@@ -1,8 +1,9 @@
-"""Signatures on a stream's head, and the receipts that carry them."""
+"""The service's signatures, and the receipts that carry them."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import rfc8785
 from cryptography.exceptions import InvalidSignature
@@ -12,6 +13,8 @@ from projections.envelope import Envelope
 
 PublicKeys = Mapping[str, Ed25519PublicKey]
 """By key id."""
+Statement = tuple[Any, ...]
+"""What is signed. It starts with a tag, so that one kind of statement cannot pass for another."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +33,8 @@ class Receipt:
             raise ValueError("only the last event of an append has a receipt")
         return cls(last.stream, last.seq, last.hash, last.key_id, last.signature)
 
-    def is_signed_by(self, key: Ed25519PublicKey) -> bool:
-        try:
-            key.verify(self.signature, _statement(self.key_id, self.stream, self.seq, self.hash))
-        except InvalidSignature:
-            return False
-        return True
+    def is_signed_by(self, keys: PublicKeys) -> bool:
+        return is_signed(head_statement(self.stream, self.seq, self.hash), self.key_id, self.signature, keys)
 
 
 class Signer:
@@ -44,8 +43,20 @@ class Signer:
         self.public_key = self._private_key.public_key()
         self.key_id = key_id_of(self.public_key)
 
-    def sign_head(self, stream: str, seq: int, head: bytes) -> bytes:
-        return self._private_key.sign(_statement(self.key_id, stream, seq, head))
+    def sign(self, statement: Statement) -> bytes:
+        return self._private_key.sign(_message(statement, self.key_id))
+
+
+def is_signed(statement: Statement, key_id: str, signature: bytes, keys: PublicKeys) -> bool:
+    try:
+        keys[key_id].verify(signature, _message(statement, key_id))
+    except (KeyError, InvalidSignature, rfc8785.CanonicalizationError):
+        return False
+    return True
+
+
+def head_statement(stream: str, seq: int, head: bytes) -> Statement:
+    return "claimlog/head/1", stream, seq, head.hex()
 
 
 def key_id_of(key: Ed25519PublicKey) -> str:
@@ -56,5 +67,6 @@ def by_key_id(keys: Iterable[Ed25519PublicKey]) -> PublicKeys:
     return {key_id_of(key): key for key in keys}
 
 
-def _statement(key_id: str, stream: str, seq: int, head: bytes) -> bytes:
-    return rfc8785.dumps(["claimlog/head/1", key_id, stream, seq, head.hex()])
+def _message(statement: Statement, key_id: str) -> bytes:
+    tag, *parts = statement
+    return rfc8785.dumps([tag, key_id, *parts])

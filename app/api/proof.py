@@ -1,5 +1,48 @@
-"""Routes."""
+"""The routes that prove a session's record."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from app.api.access import Auditor, TheService
+from app.api.wire import Body, SessionId
+from app.services.export import export_session
+from app.services.verify import verify_session
+from projections.verification import Verdict
 
 router = APIRouter(tags=["audit"])
+
+_A_BUNDLE = {"description": "The bundle that docs/log-format.md describes."}
+
+
+class VerifyAnswer(Body):
+    ok: bool
+    stream: str | None
+    events: int
+    first_bad_seq: int | None
+    reason: str | None = Field(examples=["the hash does not match the event"])
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "VerifyAnswer":
+        return cls.model_validate(verdict, from_attributes=True)
+
+
+@router.get("/sessions/{session_id}/verify", summary="Check the chain, the signatures and the data keys")
+async def get_verify(session_id: SessionId, _: Auditor, service: TheService) -> VerifyAnswer:
+    return VerifyAnswer.of(await verify_session(service, session_id))
+
+
+@router.get("/sessions/{session_id}/export", summary="Export the evidence bundle", responses={200: _A_BUNDLE})
+async def get_export(
+    session_id: SessionId,
+    caller: Auditor,
+    service: TheService,
+    reveal: Annotated[bool, Query(description="Add the data keys. No erasure reaches such a file.")] = False,
+) -> Response:
+    bundle = await export_session(service, session_id, caller.name, reveal=reveal)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{session_id}.bundle.json"',
+        "Cache-Control": "no-store",
+    }
+    return Response(bundle, media_type="application/json", headers=headers)

@@ -1,5 +1,129 @@
-"""Commands."""
+"""claimlog erase, erasures and hold"""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import AsyncIterator
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli import custody_keys
+from app.cli.proof import MaybeSession, Output, Session
+from app.cli.shared import AsJson, actor, with_service
+
+if TYPE_CHECKING:
+    from app.services.retention import Outcome
+    from app.services.service import Service
+    from projections.signing import Receipt
+
 commands = typer.Typer()
+commands.add_typer(custody_keys.keys, name="keys")
+commands.command()(custody_keys.reindex)
+
+
+def _age(text: str) -> timedelta:
+    found = re.fullmatch(
+        r"(\d{1,5}) ?(d|days?|天|h|hours?)", unicodedata.normalize("NFKC", text).strip().lower()
+    )
+    if found is None:
+        raise typer.BadParameter("expected days or hours, such as 1826d or 12h")
+    return int(found[1]) * (timedelta(hours=1) if found[2][0] == "h" else timedelta(days=1))
+
+
+@commands.command()
+def erase(
+    session: MaybeSession = None,
+    older_than: Annotated[
+        timedelta | None,
+        typer.Option(parser=_age, metavar="AGE", help="Every session that has been idle this long: 1826d."),
+    ] = None,
+    again: Annotated[
+        Path | None, typer.Option(help="After a restore: a list that `claimlog erasures` wrote.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be erased.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Destroy personal data for good. Sessions under a legal hold are skipped."""
+    from app.cli.proof_files import blaming, json_values
+    from app.services import custody, retention
+    from app.services.runs import Write
+
+    if sum(choice is not None for choice in (session, older_than, again)) != 1:
+        raise typer.BadParameter("give one of ID, --older-than and --again")
+    if session is not None:
+        if dry_run:
+            raise typer.BadParameter("--dry-run goes with --older-than or --again")
+        receipt = with_service(lambda service: custody.erase(service, Write(session, actor())))
+        return _acknowledge(session, "is erased", receipt, as_json)
+    listed: list[retention.Erasure] = []
+    if again is not None:
+        with blaming("--again", again):
+            listed = [retention.Erasure.parse(json.dumps(each)) for each in json_values(again)]
+
+    async def outcomes(service: "Service") -> AsyncIterator["Outcome"]:
+        if older_than is not None:
+            since = service.now() - older_than
+            async for outcome in retention.erase_idle(service, since, actor(), dry_run=dry_run):
+                yield outcome
+        for erasure in listed:
+            yield await retention.erase_again(service, erasure, actor(), dry_run=dry_run)
+
+    counts = with_service(lambda service: _report(outcomes(service), as_json))
+    # Retention expects holds. After a restore, a held session is an erasure that is still undone.
+    undone = counts["failed"] or counts["newer_conversation"] or (again and counts["held"])
+    raise typer.Exit(1 if undone else 0)
+
+
+@commands.command()
+def erasures(output: Output = None) -> None:
+    """List the erasures. Keep the list apart from the backups, for `erase --again` after a restore."""
+    from app.cli.proof_files import writing
+    from app.services.retention import list_erasures
+
+    async def write(service: "Service") -> None:
+        async for erasure in list_erasures(service):
+            print(erasure.text(), file=file)
+
+    with writing(output) as file:
+        with_service(write)
+
+
+@commands.command()
+def hold(
+    session: Session,
+    lift: Annotated[bool, typer.Option("--lift", help="Lift the hold.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Place a legal hold, which blocks erasure."""
+    from app.services.custody import set_hold
+    from app.services.runs import Write
+
+    receipt = with_service(lambda service: set_hold(service, Write(session, actor()), held=not lift))
+    _acknowledge(session, "has no legal hold" if lift else "is under a legal hold", receipt, as_json)
+
+
+def _acknowledge(session: str, state: str, receipt: "Receipt", as_json: bool) -> None:
+    from projections.portable import PortableReceipt
+
+    answer = {"sessionId": session, "receipt": PortableReceipt.of(receipt).model_dump(mode="json")}
+    typer.echo(json.dumps(answer) if as_json else f"{session} {state}, as of event {receipt.seq}.")
+
+
+async def _report(outcomes: AsyncIterator["Outcome"], as_json: bool) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    items = []
+    async for outcome in outcomes:
+        counts[outcome.result] += 1
+        if as_json:
+            items.append(
+                {"sessionId": outcome.session_id, "result": outcome.result, "detail": outcome.detail}
+            )
+        elif outcome.result != "nothing_to_erase":
+            typer.echo(f"{outcome.result:<12} {outcome.session_id}  {outcome.detail or ''}".rstrip())
+    totals = ", ".join(f"{result.replace('_', ' ')}: {count}" for result, count in counts.items())
+    typer.echo(json.dumps({"items": items}) if as_json else f"{totals.capitalize() or 'Nothing to erase'}.")
+    return counts

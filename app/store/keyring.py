@@ -38,6 +38,9 @@ class Keyring:
         except (InvalidTag, ValueError):
             raise CannotUnwrap("it is damaged") from None
 
+    def rewrap(self, wrapped: Wrapped, name: str) -> Wrapped:
+        return self.wrap(self.unwrap(wrapped, name), name)
+
 
 def data_key_name(stream: str, seq: int) -> str:
     return f"data/{stream}/{seq}"

@@ -1,0 +1,38 @@
+"""Rebuilds `stream_heads`, which serves lists and searches, from the log."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from app.errors import Code, Problem
+from app.services.service import Service
+from app.store.heads import rebuild_head
+from app.store.inspection import pages_of_heads
+from projections.fold import Fold
+from projections.session import SESSION_FOLD
+from projections.streams import ACCESS, SESSION, id_of
+
+FOLDS: dict[str, Fold[Any]] = {
+    SESSION: SESSION_FOLD,
+    ACCESS: Fold(None, lambda state, _: state),
+}
+"""By the prefix of a stream's name."""
+
+
+async def reindex(service: Service) -> AsyncIterator[str | None]:
+    """Yields once for each stream: None, or why its head could not be rebuilt."""
+    async for heads in pages_of_heads(service.log.database):
+        for head in heads:
+            yield await _rebuild(service, head.stream)
+
+
+async def _rebuild(service: Service, stream: str) -> str | None:
+    fold = FOLDS.get(stream.removesuffix(id_of(stream)))
+    if fold is None:
+        return f"This release does not know what kind of stream {stream} is."
+    try:
+        await rebuild_head(service.log, stream, fold)
+    except Problem as problem:
+        if problem.code is not Code.LOG_UNREADABLE:
+            raise
+        return problem.detail
+    return None

@@ -1,0 +1,74 @@
+"""Reads the events table without trusting it, or `stream_heads`: no stored value can make a read fail."""
+
+import json
+from collections.abc import AsyncIterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from app.store.database import Database, Row
+from app.store.keyring import CannotUnwrap, Keyring, Wrapped, data_key_name
+from app.store.log import Log
+from projections.envelope import Envelope, from_microseconds
+from projections.signing import Receipt
+from projections.verification import StoredStream
+
+_STREAMS_A_PAGE = 50
+
+# The time and the JSON come as a number and as text: the driver would fail the whole read on `infinity`.
+_STREAMS = """
+SELECT stream, seq, format, type, version, extract(epoch FROM recorded_at) * 1000000, actor, data::text,
+       sealed, key_commitment, key_id, hash, signature, master_id, wrapped
+FROM events LEFT JOIN data_keys USING (stream, seq)
+WHERE stream BETWEEN %s AND %s
+ORDER BY stream, seq
+"""
+_HEADS = """
+SELECT DISTINCT ON (stream) stream, seq, coalesce(hash, ''), coalesce(key_id, ''), coalesce(signature, '')
+FROM events
+WHERE stream {beyond} %s
+ORDER BY stream, seq DESC
+LIMIT %s
+"""
+
+
+async def pages_of_heads(database: Database) -> AsyncIterator[list[Receipt]]:
+    """The last event of every stream, in the order of their names, with its signature unchecked."""
+    rows = await database.fetch(_HEADS.format(beyond=">="), ("", _STREAMS_A_PAGE))
+    while rows:
+        yield [Receipt(*row) for row in rows]
+        rows = await database.fetch(_HEADS.format(beyond=">"), (rows[-1][0], _STREAMS_A_PAGE))
+
+
+async def count_streams(database: Database) -> int:
+    """For a progress bar only."""
+    return int((await database.fetch("SELECT count(*) FROM stream_heads"))[0][0])
+
+
+async def inspect_streams(log: Log, first: str, last: str) -> list[StoredStream]:
+    """Events and keys come in one statement, so that an erasure meanwhile cannot look like a lost key."""
+    rows = await log.database.fetch(_STREAMS, (first, last))
+    stored = await log.database.fetch("SELECT digest, body FROM templates WHERE body IS NOT NULL")
+    templates: dict[str, str] = dict(stored)
+    return [
+        _stored(stream, list(own), log.keyring, templates) for stream, own in groupby(rows, itemgetter(0))
+    ]
+
+
+def _stored(stream: str, rows: Sequence[Row], keyring: Keyring, templates: dict[str, str]) -> StoredStream:
+    envelopes = []
+    for row in rows:
+        try:
+            recorded_at, data = from_microseconds(int(row[5])), json.loads(row[7])
+        except (ValueError, TypeError, OverflowError, RecursionError):
+            break
+        values: Row = (*row[:5], recorded_at, row[6], data, *row[8:-2])
+        envelopes.append(Envelope(*values))
+    keys = {row[1]: _unwrapped(row, keyring) for row in rows if row[-1] is not None}
+    return StoredStream(stream, envelopes, len(envelopes) < len(rows), keys, templates)
+
+
+def _unwrapped(row: Row, keyring: Keyring) -> bytes | None:
+    try:
+        return keyring.unwrap(Wrapped(*row[-2:]), data_key_name(*row[:2]))
+    except CannotUnwrap:
+        return None
