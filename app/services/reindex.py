@@ -5,8 +5,8 @@ from typing import Any
 
 from app.errors import Code, Problem
 from app.services.service import Service
-from app.store.heads import rebuild_head
 from app.store.inspection import pages_of_heads
+from app.store.reindex import rebuild_head
 from projections.fold import Fold
 from projections.session import SESSION_FOLD
 from projections.streams import ACCESS, SESSION, id_of
