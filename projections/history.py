@@ -1,17 +1,21 @@
 """Opens a stream for an auditor: every event is shown as far as it can be, however damaged the log is."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from projections.chain import BrokenChain
-from projections.codec import DataKeys, Decoder
-from projections.envelope import Envelope
-from projections.events import Event, Recorded, UnknownEvent
-from projections.events.session import ConversationStarted, SessionErased
+from cryptography.exceptions import InvalidTag
 
-Content = Literal["none", "revealed", "masked", "erased", "unreadable"]
-"""What became of an event's sealed part. Unreadable: it, or its key, is damaged or missing."""
+from projections.codec import DataKeys
+from projections.envelope import Envelope
+from projections.events import Event, Recorded, UnknownEvent, event_from
+from projections.events.base import Json
+from projections.events.session import SessionErased
+from projections.sealing import commitment_to, unseal
+
+Withheld = Literal["masked", "erased", "unreadable"]
+"""Why sealed content is not shown. Unreadable: it, or its key, is damaged or missing."""
 
 
 class Unreadable(Event):
@@ -24,9 +28,9 @@ class Unreadable(Event):
 class Entry:
     envelope: Envelope
     recorded: Recorded
-    content: Content
-    conversation: int
-    """The last one started by then."""
+    sealed: Json | None
+    """The sealed part as it was stored, if it is open."""
+    withheld: Withheld | None
 
     @property
     def seq(self) -> int:
@@ -42,29 +46,35 @@ def open_history(
 ) -> Iterator[Entry]:
     """With no keys it is masked. `kept` are the seqs whose data keys still exist, open or not."""
     erased_at = max((each.seq for each in envelopes if each.type == SessionErased.type), default=0)
-    key_seq = conversation = 0
+    key_seq, key = 0, None
     for envelope in envelopes:
         if envelope.key_commitment is not None:
-            key_seq = envelope.seq
-        recorded = _decoded(envelope, keys.get(key_seq) if keys else None)
-        content: Content
-        if envelope.sealed is None:
-            content = "none"
-        elif recorded.event.sealed is not None:
-            content = "revealed"
-        elif key_seq not in kept:
-            content = "erased" if envelope.seq < erased_at else "unreadable"
+            key_seq, key = envelope.seq, keys.get(envelope.seq) if keys else None
+            if key and commitment_to(key) != envelope.key_commitment:
+                key = None
+        sealed = _opened(envelope, key)
+        withheld: Withheld | None
+        if envelope.sealed is None or sealed is not None:
+            withheld = None
+        elif key_seq in kept:
+            withheld = "masked" if keys is None else "unreadable"
         else:
-            content = "masked" if keys is None else "unreadable"
-        if isinstance(recorded.event, ConversationStarted):
-            conversation = recorded.event.conversation
-        yield Entry(envelope, recorded, content, conversation)
+            withheld = "erased" if envelope.seq < erased_at else "unreadable"
+        recorded = Recorded(envelope.seq, envelope.recorded_at, envelope.actor, _parsed(envelope, sealed))
+        yield Entry(envelope, recorded, sealed, withheld)
 
 
-def _decoded(envelope: Envelope, key: bytes | None) -> Recorded:
-    for attempt in (key, None) if key else (None,):
-        try:
-            return next(Decoder({envelope.seq: attempt} if attempt else {}, attempt).decode([envelope]))
-        except (BrokenChain, UnknownEvent, ValueError, TypeError):
-            continue
-    return Recorded(envelope.seq, envelope.recorded_at, envelope.actor, Unreadable())
+def _opened(envelope: Envelope, key: bytes | None) -> Json | None:
+    if envelope.sealed is None or key is None:
+        return None
+    try:
+        return dict(json.loads(unseal(envelope.sealed, key, envelope.stream, envelope.seq)))
+    except (InvalidTag, ValueError):
+        return None
+
+
+def _parsed(envelope: Envelope, sealed: Json | None) -> Event:
+    try:
+        return event_from(envelope.type, envelope.version, envelope.data, sealed)
+    except (UnknownEvent, ValueError, TypeError):
+        return Unreadable()

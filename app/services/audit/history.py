@@ -10,6 +10,7 @@ from projections.events.access import ContentRevealed
 from projections.fold import Fold
 from projections.history import Entry, open_history
 from projections.streams import access_stream, id_of
+from projections.text import storable
 
 _NO_STATE = Fold(None, lambda state, _: state)
 
@@ -20,9 +21,9 @@ async def read_history(service: Service, stream: str, *, reveal: bool) -> list[R
 
 
 async def read_entries(service: Service, stream: str, *, reveal: bool) -> list[Entry]:
-    envelopes, wrapped = await service.log.stored(stream)
+    envelopes, wrapped = await service.log.stored(storable(stream))
     if not envelopes:
-        raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)}.")
+        raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)[:128]!r}.")
     keys: dict[int, bytes] = {}
     for seq, key in wrapped.items() if reveal else ():
         # One damaged key must not hide the other conversations.

@@ -1,0 +1,53 @@
+"""Reads places in history as people give them: a seq, an instant, a day or a cursor."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from app.errors import Code, Problem
+
+_INSTANT = "an instant with an offset, such as 2026-10-20T14:30:00+08:00"
+# In a URL, an unescaped + arrives as a space.
+_EAST_OF_UTC = re.compile(r"(:\d\d(?:[.,]\d+)?) *[ +](\d\d(?::?\d\d)?)$")
+_SEQ = re.compile(r"#?([0-9]{1,10})")
+_LONGEST = 64
+
+
+def parse_point(name: str, text: str) -> int | datetime:
+    if seq := _SEQ.fullmatch(_plain(text)):
+        return int(seq[1])
+    return _instant(name, text, f"a seq, or {_INSTANT}")
+
+
+def parse_bound(name: str, text: str, zone: tzinfo, *, is_end: bool) -> datetime:
+    """A day is the zone's, and is taken whole."""
+    with suppress(ValueError, OverflowError):
+        day = date.fromisoformat(_plain(text)) + timedelta(days=is_end)
+        return datetime.combine(day, time(), zone).astimezone(UTC)
+    return _instant(name, text, f"a day, such as 2026-10-20, or {_INSTANT}")
+
+
+def parse_seq_cursor(cursor: str | None) -> int:
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) <= 10):
+        raise bad_cursor()
+    return int(cursor or 0)
+
+
+def bad_cursor() -> Problem:
+    return Problem(Code.INVALID_REQUEST, "cursor: expected the `next` of an earlier page of this list.")
+
+
+def _instant(name: str, text: str, expected: str) -> datetime:
+    try:
+        instant = datetime.fromisoformat(_EAST_OF_UTC.sub(r"\1+\2", _plain(text)))
+        if instant.tzinfo:
+            return instant.astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise Problem(Code.INVALID_REQUEST, f"{name}: expected {expected}.") from None
+    raise Problem(Code.INVALID_REQUEST, f"{name}: the time has no offset. Expected {expected}.")
+
+
+def _plain(text: str) -> str:
+    plain = unicodedata.normalize("NFKC", text).strip().upper().replace("/", "-")
+    return plain if len(plain) <= _LONGEST and plain.isprintable() else ""

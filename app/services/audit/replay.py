@@ -1,0 +1,77 @@
+"""A session's whole history, with what each event did."""
+
+from typing import Any
+
+from app.services.audit.dossier import Dossier, open_dossier
+from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Scope, View, Written
+from app.services.service import Service
+from projections.events.session import FieldsSet, TurnClosed, TurnCompleted
+from projections.history import Unreadable, Withheld
+from projections.streams import run_id
+from projections.transcript import Step
+
+
+class StageMove(View):
+    before: str
+    via: tuple[str, ...]
+    """Stages passed on the way, whose gates were already open."""
+    after: str
+    reason: str | None
+
+
+class Moment(Written):
+    type: str
+    is_understood: bool
+    """False for an event that this release cannot parse. Only its `details` then say anything."""
+    conversation: int
+    run_id: str | None
+    message: AuditedMessage | None
+    attempts: list[AuditedAttempt]
+    fields: dict[str, AuditedField]
+    restated: tuple[str, ...]
+    move: StageMove | None
+    failure: str | None
+    details: dict[str, Any]
+    """The stored data and any open content, for an event that the other attributes do not describe."""
+    withheld: Withheld | None
+
+
+class Replay(Scope):
+    moments: list[Moment]
+
+
+async def replay(
+    service: Service, session_id: str, *, conversation: int | None = None, reveal_to: str | None = None
+) -> Replay:
+    async with open_dossier(service, session_id, "replay", reveal_to) as dossier:
+        moments = [moment_of(dossier, step) for step in dossier.conversation(conversation)]
+        return Replay(**dossier.scope, moments=moments)
+
+
+def moment_of(dossier: Dossier, step: Step) -> Moment:
+    entry, event = step.entry, step.entry.event
+    message = dossier.message(step.seq)
+    closed = event if isinstance(event, TurnClosed) else None
+    data = entry.envelope.data if isinstance(entry.envelope.data, dict) else {"data": entry.envelope.data}
+    return Moment(
+        **dict(dossier.written(step.seq)),
+        type=entry.envelope.type,
+        is_understood=not isinstance(event, Unreadable),
+        conversation=step.after.number,
+        run_id=run_id(dossier.stream, closed.run) if closed else message.run_id if message else None,
+        message=message,
+        attempts=dossier.attempts(step.seq),
+        fields={fill.key: dossier.field(fill, step.seq) for fill in step.fills},
+        restated=event.restated if isinstance(event, FieldsSet) else (),
+        move=_move(step),
+        failure=closed.failure if closed else None,
+        details={} if message or isinstance(event, TurnClosed | FieldsSet) else data | (entry.sealed or {}),
+        withheld=entry.withheld,
+    )
+
+
+def _move(step: Step) -> StageMove | None:
+    if step.before.stage == step.after.stage:
+        return None
+    via = step.entry.event.via if isinstance(step.entry.event, TurnCompleted) else ()
+    return StageMove(before=step.before.stage, via=via, after=step.after.stage, reason=step.after.reason)
