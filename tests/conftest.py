@@ -4,8 +4,7 @@ import uuid
 import pytest
 from hypothesis import settings
 
-from app.store.migrate import migrate
-from tests.support.postgres import fresh_database, postgres_server
+from tests.support.postgres import migrated_database, postgres_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -29,16 +28,14 @@ def server_url():
 @pytest.fixture(scope="session")
 def database_url(server_url):
     """Shared by all tests, which keep apart by their session ids."""
-    with fresh_database(server_url) as url:
-        migrate(url, url)
+    with migrated_database(server_url) as url:
         yield url
 
 
 @pytest.fixture
 def own_database_url(server_url):
     """For a test that counts, damages or restores a whole database."""
-    with fresh_database(server_url) as url:
-        migrate(url, url)
+    with migrated_database(server_url) as url:
         yield url
 
 

@@ -1,14 +1,21 @@
 """claimlog migrate"""
 
+from typing import Annotated
+
 import typer
 
 
-def migrate() -> None:
+def migrate(
+    distribute: Annotated[
+        bool, typer.Option("--distribute", help="Also shard the tables by stream, on a Citus cluster.")
+    ] = False,
+) -> None:
     """Bring the database's schema up to date, and exit."""
     from app.bootstrap import database_urls
     from app.settings import load_settings
     from app.store import migrate as migrations
 
-    with database_urls(load_settings()) as urls:
-        migrations.migrate(urls.owner, urls.service)
-    typer.echo("The schema is up to date.")
+    settings = load_settings()
+    with database_urls(settings) as urls:
+        migrations.migrate(urls.owner, urls.service, zone=settings.timezone.key, distribute=distribute)
+    typer.echo(f"The schema is up to date{', and its tables are distributed' if distribute else ''}.")

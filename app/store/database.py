@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -13,6 +14,7 @@ from sqlalchemy import ClauseElement
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
 from app.errors import Code, Problem, SetupError
+from app.store.pooler import require_own_session
 
 Row = tuple[Any, ...]
 Parameters = Sequence[Any] | Mapping[str, Any] | None
@@ -77,9 +79,12 @@ class Database:
 async def open_database(url: str, *, size: int, prepare: bool) -> AsyncIterator[Database]:
     """`prepare` must be off behind a pooler in transaction mode."""
     options = {"autocommit": True, "prepare_threshold": 0 if prepare else None, **connection_options(url)}
+    connect = partial(psycopg.AsyncConnection.connect, url, **options)
     try:
         # The pool would hide the cause of a first failure behind its own time-out.
-        await (await psycopg.AsyncConnection.connect(url, **options)).close()
+        async with await connect() as first:
+            if prepare:
+                await require_own_session(first, connect)
     except psycopg.OperationalError as error:
         raise SetupError(f"Cannot connect to the database: {error}") from None
     pool: AsyncConnectionPool[psycopg.AsyncConnection[Row]] = AsyncConnectionPool(

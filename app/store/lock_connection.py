@@ -13,6 +13,7 @@ import structlog
 
 from app.errors import Code, Problem
 from app.store.database import Row, connection_options
+from app.store.pooler import require_own_session
 
 
 class Place(IntEnum):
@@ -69,10 +70,13 @@ class LockConnection:
         if place is not Place.OUTSIDE:
             self._queue(lock, place, leave=True)
 
-    async def connect(self) -> psycopg.AsyncConnection[Row]:
-        options: dict[str, Any] = connection_options(self._url) | {"application_name": "claimlog-locks"}
-        self._connection = await psycopg.AsyncConnection.connect(self._url, autocommit=True, **options)
-        return self._connection
+    async def open(self) -> None:
+        self._connection = await self._connect()
+        try:
+            await require_own_session(self._connection, self._connect)
+        except BaseException:
+            await self._disconnect()
+            raise
 
     async def serve(self) -> None:
         """Send the waiting steps, all in one statement, until cancelled. With none, it is a heartbeat."""
@@ -98,12 +102,16 @@ class LockConnection:
     async def _run(self, steps: list[_Step]) -> list[Row] | None:
         columns = [[step.lock for step in steps], [int(s.place) for s in steps], [s.leave for s in steps]]
         try:
-            connection = self._connection or await self.connect()
-            return await (await connection.execute(_STEPS, columns)).fetchall()
+            self._connection = self._connection or await self._connect()
+            return await (await self._connection.execute(_STEPS, columns)).fetchall()
         except psycopg.Error as error:
             _logger.warning("lock_connection_lost", error=type(error).__name__, sqlstate=error.sqlstate)
             await self._disconnect()
             return None
+
+    async def _connect(self) -> psycopg.AsyncConnection[Row]:
+        options: dict[str, Any] = connection_options(self._url) | {"application_name": "claimlog-locks"}
+        return await psycopg.AsyncConnection.connect(self._url, autocommit=True, **options)
 
     async def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

@@ -99,7 +99,7 @@ class Locks:
 async def open_locks(url: str, *, patience: float, per_stream: int, in_all: int) -> AsyncIterator[Locks]:
     connection = LockConnection(url)
     try:
-        await connection.connect()
+        await connection.open()
     except psycopg.OperationalError as error:
         raise SetupError(f"Cannot open the connection for locks: {error}") from None
     serving = asyncio.create_task(connection.serve())

@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from app import resources
 from app.errors import SetupError
+from app.store.citus import allow_schema_changes, distribute_tables
 from app.store.database import Database, connection_options
 from app.store.schema import SERVICE_GRANTS
 from app.store.views import install_views
@@ -18,7 +19,9 @@ from app.store.views import install_views
 _MIGRATION_LOCK = 0x636C61696D6C6F67
 
 
-def migrate(owner_url: str, service_url: str) -> None:
+def migrate(
+    owner_url: str, service_url: str, *, zone: str = "Asia/Shanghai", distribute: bool = False
+) -> None:
     """Upgrade in one transaction, then give the service's login its grants if it is not the owner."""
     config = _config()
     try:
@@ -26,12 +29,15 @@ def migrate(owner_url: str, service_url: str) -> None:
             # A transaction's lock, since a session's would be left behind in a pooler.
             connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
             _require_supported_server(connection)
+            allow_schema_changes(connection)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
+            if distribute:
+                distribute_tables(connection)
             login = _service_login(connection, service_url)
             if login:
                 _grant(connection, login)
-            install_views(connection, login)
+            install_views(connection, login, zone)
     except DBAPIError as error:
         raise SetupError(f"The migration failed: {error.orig}") from None
     except CommandError as error:

@@ -6,11 +6,14 @@ import uuid
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
+from app.store.citus import IS_INSTALLED
 from app.store.cluster import private_cluster
+from app.store.migrate import migrate
 
 
 @contextmanager
@@ -35,18 +38,71 @@ def postgres_server():
 def fresh_database(server_url):
     """The URL of a new, empty database, which is dropped afterwards with whatever is connected to it."""
     name = f"test_{uuid.uuid4().hex}"
-    _execute(server_url, f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+    nodes = [server_url, *(changed(server_url, host=h, port=p) for h, p in citus_workers(server_url))]
     try:
-        parts = urlsplit(server_url)
-        query = urlencode([p for p in parse_qsl(parts.query) if p[0] != "dbname"], safe="/", quote_via=quote)
-        yield f"postgresql://{parts.netloc}/{name}?{query}".removesuffix("?")
+        for node in nodes:
+            _execute(node, f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+        if len(nodes) > 1:
+            _join_citus_nodes(nodes, name)
+        yield changed(server_url, dbname=name)
     finally:
-        _execute(server_url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+        for node in nodes:
+            _execute(node, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
-def _execute(url, statement):
+@contextmanager
+def migrated_database(server_url):
+    """On a Citus cluster its tables are distributed."""
+    with fresh_database(server_url) as url:
+        migrate(url, url, distribute=bool(citus_workers(url)))
+        yield url
+
+
+@contextmanager
+def service_login(owner_url):
+    """The URL of a new login that has no rights yet."""
+    name, password = f"login_{uuid.uuid4().hex}", uuid.uuid4().hex
+    _execute(owner_url, f"CREATE ROLE {name} LOGIN PASSWORD '{password}'")
+    try:
+        yield changed(owner_url, user=name, password=password)
+    finally:
+        _execute(owner_url, f"DROP OWNED BY {name}")
+        _execute(owner_url, f"DROP ROLE {name}")
+
+
+def changed(url, **changes):
+    """The same URL with another user, password, host, port or dbname."""
+    parts = {**conninfo_to_dict(url), **changes}
+    login = ":".join(quote(parts.pop(name), safe="") for name in ("user", "password") if name in parts)
+    database = quote(parts.pop("dbname", ""))
+    query = urlencode(parts, safe="/", quote_via=quote)
+    return f"postgresql://{login}{'@' if login else ''}/{database}?{query}".removesuffix("?")
+
+
+def citus_workers(url):
+    """Each worker's host and port. Plain PostgreSQL has none."""
+    if _execute(url, IS_INSTALLED) == [(False,)]:
+        return []
+    return _execute(url, "SELECT * FROM citus_get_active_worker_nodes()")
+
+
+def _join_citus_nodes(nodes, name):
+    """To Citus each database is a cluster of its own, so the new one is told what the server's knows."""
+    url = changed(nodes[0], dbname=name)
+    for node in nodes:
+        _execute(changed(node, dbname=name), "CREATE EXTENSION citus")
+    known = "SELECT groupid, nodename, nodeport FROM pg_dist_node WHERE noderole = 'primary' ORDER BY 1"
+    for group, *address in _execute(nodes[0], known):
+        _execute(
+            url, f"SELECT {'citus_add_node' if group else 'citus_set_coordinator_host'}(%s, %s)", address
+        )
+    _execute(url, f"ALTER DATABASE {name} SET citus.shard_count = 4")
+
+
+def _execute(url, statement, parameters=None):
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(statement)
+        cursor = connection.execute(statement, parameters)
+        return cursor.fetchall() if cursor.description else None
 
 
 def _docker_runs():
