@@ -16,6 +16,7 @@ from app.intake.wording import Wording
 from app.llm.fake import FakeModel
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
+from app.services.limits import RationedModel
 from app.services.service import Service
 from app.settings import Settings, parse_master_key
 from app.store.cluster import ClusterError, private_cluster
@@ -71,9 +72,11 @@ async def open_service(
     async with AsyncExitStack() as stack:
         if model := model or configured_model(settings):
             stack.push_async_callback(model.close)
-        backend = native_backend(settings, model)
         urls = stack.enter_context(database_urls(settings))
         log = await stack.enter_async_context(open_log(settings, urls, clock))
+        if model and settings.max_model_calls_per_day:
+            model = RationedModel(model, settings, log, settings.max_model_calls_per_day)
+        backend = native_backend(settings, model)
         await save_templates(log.database, backend.prompts.templates)
         locks = await stack.enter_async_context(
             open_locks(

@@ -4,9 +4,10 @@ from enum import Enum
 
 
 class Code(Enum):
-    """An HTTP status, a title, and the seconds to wait where the same request may be sent again."""
+    """An HTTP status, a title, and the seconds that Retry-After names."""
 
     MALFORMED_BODY = 422, "The body is not JSON"
+    BODY_TOO_DEEP = 422, "The body is nested too deeply"
     INVALID_REQUEST = 422, "The request is not valid"
     UNKNOWN_FIELD = 422, "There is no such field"
     INVALID_VALUE = 422, "The value does not fit the field"
@@ -15,7 +16,7 @@ class Code(Enum):
     FORBIDDEN = 403, "The caller may not do this"
     NOT_FOUND = 404, "Not found"
     METHOD_NOT_ALLOWED = 405, "The route does not take this method"
-    TURN_FENCED = 409, "A newer write ended the turn", 0
+    TURN_FENCED = 409, "A newer write ended the turn"
     SESSION_BUSY = 409, "The session is busy", 1
     SESSION_FULL = 409, "The session has reached its limit of events"
     LEGAL_HOLD = 409, "The session is under a legal hold"
@@ -25,12 +26,12 @@ class Code(Enum):
     MODEL_CALL_LIMIT = 429, "The limit of model calls is reached", 3600
     INTERNAL_ERROR = 500, "The service failed"
     LOG_UNREADABLE = 500, "The session's log cannot be read"
-    MODEL_OUTPUT_UNUSABLE = 502, "The model's output was unusable", 0
-    MODEL_FAILED = 502, "The model server refused the call or failed", 0
+    MODEL_OUTPUT_UNUSABLE = 502, "The model's output was unusable"
+    MODEL_FAILED = 502, "The model server refused the call or failed"
     MODEL_UNAVAILABLE = 503, "The model server is busy or cannot be reached", 2
     OVERLOADED = 503, "Too many turns are in flight", 1
     DATABASE_UNAVAILABLE = 503, "The database cannot be reached", 2
-    MODEL_TIMEOUT = 504, "The model timed out", 0
+    MODEL_TIMEOUT = 504, "The model timed out"
 
     def __init__(self, status: int, title: str, retry_after: int | None = None) -> None:
         self.status = status
@@ -45,11 +46,14 @@ class Code(Enum):
 class Problem(Exception):
     """A request failed for a reason that its client can be told. The detail holds nothing personal."""
 
-    def __init__(self, code: Code, detail: str, *, run_id: str | None = None) -> None:
+    def __init__(
+        self, code: Code, detail: str, *, run_id: str | None = None, retry_after: int | None = None
+    ) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
         self.run_id = run_id
+        self.retry_after = retry_after or code.retry_after
 
 
 class SetupError(Exception):

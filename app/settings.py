@@ -124,6 +124,11 @@ class Settings(BaseSettings):
     max_turns_in_flight: PositiveInt = 2000
     max_turns_waiting: PositiveInt = 32
     max_body_bytes: PositiveInt = 65_536
+    max_body_depth: Annotated[int, Field(ge=2, le=200)] = 16
+    max_events_per_session: PositiveInt = 5000
+    max_requests_per_minute: PositiveInt | None = None
+    max_model_calls_per_session: PositiveInt = 2000
+    max_model_calls_per_day: PositiveInt | None = None
     cached_events: PositiveInt = 100_000
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 

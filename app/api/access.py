@@ -10,6 +10,7 @@ from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
 
 from app.errors import Code, Problem
+from app.services.limits import count_request
 from app.services.service import Service
 from app.settings import ApiKey, Role
 
@@ -51,6 +52,7 @@ class Allow(SecurityBase):
             raise Problem(
                 Code.FORBIDDEN, f"This needs the role {' or '.join(sorted(self.roles))}, not {caller.role}."
             )
+        await count_request(request.app.state.settings, request.app.state.service.log, caller.name)
         return caller
 
 

@@ -1,4 +1,4 @@
-"""What every request passes: the loopback check, the body limit, the access log and the last-resort error."""
+"""What every request passes: the loopback check, the body's limits, the access log, the last-resort error."""
 
 import ipaddress
 import time
@@ -8,6 +8,8 @@ import structlog
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app import metrics
+from app.api.body_limits import within_limits
 from app.api.problems import UNEXPECTED, problem_response
 from app.errors import Code, Problem
 from app.settings import Settings
@@ -42,7 +44,7 @@ class Gate:
             headers = Headers(scope=scope)
             if not self._settings.api_keys:
                 _require_local(headers)
-            await self._app(scope, await self._within_limit(headers, receive), sending)
+            await self._app(scope, await within_limits(headers, receive, self._settings), sending)
         except Exception as error:
             if not isinstance(error, Problem):
                 _logger.error("request_failed", exc_info=error)
@@ -52,27 +54,10 @@ class Gate:
                 )
         # The route's pattern and not its path or query, which hold what the client chose.
         route = getattr(scope.get("route"), "path", None)
-        milliseconds = round((time.monotonic() - started) * 1000)
-        _logger.info("request", method=scope["method"], route=route, status=status, ms=milliseconds)
+        seconds = time.monotonic() - started
+        metrics.REQUESTS.labels(route or "none", status or "none").observe(seconds)
+        _logger.info("request", method=scope["method"], route=route, status=status, ms=round(seconds * 1000))
         return None
-
-    async def _within_limit(self, headers: Headers, receive: Receive) -> Receive:
-        """Read the whole body, stopping at the limit, and return a `receive` that gives it again."""
-        limit = self._settings.max_body_bytes
-        body = bytearray()
-        message: Message = {"type": "http.request", "more_body": True}
-        declared = int(headers.get("content-length", 0))
-        while max(declared, len(body)) <= limit and message.get("more_body"):
-            message = await receive()
-            body += message.get("body", b"")
-        if max(declared, len(body)) > limit:
-            raise Problem(Code.BODY_TOO_LARGE, f"The body is over the limit of {limit} bytes.")
-        unread: list[Message] = [{**message, "body": bytes(body)}]
-
-        async def receiving() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return receiving
 
 
 def _require_local(headers: Headers) -> None:

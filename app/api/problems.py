@@ -48,8 +48,8 @@ def problem_json(problem: Problem) -> str:
 
 def problem_response(problem: Problem) -> Response:
     response = Response(problem_json(problem), problem.code.status, media_type=MEDIA_TYPE)
-    if problem.code.retry_after:
-        response.headers["Retry-After"] = str(problem.code.retry_after)
+    if problem.retry_after:
+        response.headers["Retry-After"] = str(problem.retry_after)
     if problem.code is Code.UNAUTHENTICATED:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
@@ -89,9 +89,6 @@ def _unrouted(request: Request, error: HTTPException) -> Problem:
         return Problem(Code.NOT_FOUND, "There is no such route. /docs lists them.")
     if error.status_code == 405:
         return Problem(Code.METHOD_NOT_ALLOWED, f"This route does not take {request.method}.")
-    match error.__cause__:
-        case UnicodeDecodeError():
-            return Problem(Code.MALFORMED_BODY, "The body is not UTF-8.")
-        case RecursionError():
-            return Problem(Code.MALFORMED_BODY, "The body is nested too deeply.")
+    if isinstance(error.__cause__, UnicodeDecodeError):
+        return Problem(Code.MALFORMED_BODY, "The body is not UTF-8.")
     return Problem(Code.MALFORMED_BODY, "The body cannot be parsed.")

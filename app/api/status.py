@@ -1,10 +1,12 @@
-"""The routes that anyone may call: health, and the public keys."""
+"""The routes that anyone may call: health, metrics and the public keys."""
 
 from base64 import b64encode
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
+from app import metrics
 from app.api.access import TheService
 from app.api.wire import Body
 from app.errors import Code, Problem
@@ -36,6 +38,11 @@ async def readyz(service: TheService) -> Health:
         raise Problem(Code.DATABASE_UNAVAILABLE, "The connection that holds session locks is down.")
     await service.log.database.fetch("SELECT 1")
     return Health()
+
+
+@router.get("/metrics", summary="Metrics for Prometheus", response_class=PlainTextResponse)
+async def get_metrics() -> Response:
+    return Response(metrics.exposition(), media_type="text/plain; version=0.0.4")
 
 
 @router.get("/keys", summary="The keys that sign receipts")

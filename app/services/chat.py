@@ -7,10 +7,12 @@ from datetime import datetime
 
 import structlog
 
+from app import metrics
 from app.backends.backend import Turn
 from app.backends.outcome import Outcome
 from app.errors import Code, Problem
 from app.intake.utterance import Utterance
+from app.services.limits import require_model_calls, require_room
 from app.services.runs import (
     Committed,
     Idempotency,
@@ -78,9 +80,12 @@ class _Run:
         conversation = self._own(snapshot.after(events, self._observed_at))
         self._turn = self._service.backend.open(self._write.session_id, conversation)
         if self._turn.needs_model:
-            return events
-        self._outcome = self._turn.outcome(conversation)
-        return [*events, self._outcome.event]
+            require_model_calls(self._service.settings, session.model_calls)
+        else:
+            self._outcome = self._turn.outcome(conversation)
+            events.append(self._outcome.event)
+        require_room(self._service.settings, snapshot, events)
+        return events
 
     def _closing(self, snapshot: Snapshot[Session]) -> list[Event]:
         self._outcome = self._turn.outcome(self._own(snapshot.state))
@@ -130,6 +135,10 @@ class _Run:
             failure=event.failure,
             attempts=len(event.attempts),
         )
-        if isinstance(event, TurnCompleted):
-            return Committed(event, snapshot.receipt)
-        raise Problem(Code[event.failure.upper()], self._outcome.detail, run_id=self._id)
+        metrics.count_attempts(event.attempts)
+        metrics.TURNS.labels(event.failure or "completed").inc()
+        if not isinstance(event, TurnCompleted):
+            raise Problem(Code[event.failure.upper()], self._outcome.detail, run_id=self._id)
+        if event.reason:
+            metrics.MOVES.labels(event.stage, event.reason).inc()
+        return Committed(event, snapshot.receipt)

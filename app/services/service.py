@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
 
+from app import metrics
 from app.backends.backend import Backend
 from app.intake.wording import Wording
 from app.settings import Settings
@@ -39,8 +40,13 @@ class Service:
         """Run work to its end, whether or not its client stays for the answer."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        metrics.TURNS_IN_FLIGHT.inc()
+        task.add_done_callback(self._forget)
         return asyncio.shield(task)
 
     async def drain(self) -> None:
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        metrics.TURNS_IN_FLIGHT.dec()

@@ -9,6 +9,7 @@ from app.intake import handoffs
 from app.intake.fields import ACCIDENT_TIME, FIELDS
 from app.intake.fills import is_injury
 from app.intake.values import past_instant
+from app.services.limits import require_room
 from app.services.runs import Committed, Idempotency, Write, commit, starting
 from app.services.service import Service
 from app.store.log import Snapshot
@@ -28,7 +29,9 @@ async def set_info(service: Service, write: Write, values: Mapping[str, object])
         if idempotency.earlier(session):
             return []
         conversation = session.live or Conversation(session.conversations + 1)
-        return [*starting(session), _fields_set(service, conversation, fills, idempotency)]
+        events = [*starting(session), _fields_set(service, conversation, fills, idempotency)]
+        require_room(service.settings, snapshot, events)
+        return events
 
     snapshot, events = await commit(service.log, await service.session(write.session_id), write.actor, plan)
     match events:
