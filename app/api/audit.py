@@ -9,7 +9,7 @@ from app.api.wire import SessionId
 from app.services.audit.events import AccessPage, EventPage, list_accesses, list_events
 from app.services.audit.run import Run, read_run
 from app.services.audit.sessions import Search, SessionPage, list_sessions
-from app.services.audit.state import Diff, State, diff, state_at
+from app.services.audit.state import Diff, State, diff_between, state_at
 from app.services.audit.why import FieldHistory, field_history
 
 router = APIRouter(tags=["audit"])
@@ -69,7 +69,7 @@ async def get_diff(
     end: Annotated[str | None, Query(alias="to", description=f"{_POINT} By default, the last event.")] = None,
     conversation: Conversation = None,
 ) -> Diff:
-    return await diff(
+    return await diff_between(
         service, session_id, start=start, end=end, conversation=conversation, reveal_to=reveal_to
     )
 

@@ -40,7 +40,7 @@ class Replay(Scope):
     moments: list[Moment]
 
 
-async def replay(
+async def read_replay(
     service: Service, session_id: str, *, conversation: int | None = None, reveal_to: str | None = None
 ) -> Replay:
     async with open_dossier(service, session_id, "replay", reveal_to) as dossier:

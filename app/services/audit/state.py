@@ -61,7 +61,7 @@ async def state_at(
         return State(**dossier.scope, **dict(contents))
 
 
-async def diff(
+async def diff_between(
     service: Service,
     session_id: str,
     *,
