@@ -1,5 +1,115 @@
-"""Commands."""
+"""claimlog eval"""
+
+import asyncio
+import json
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
+
+from app.cli import evals_sessions
+from app.cli.evals_options import Model, PromptFolder, Provider, ProviderName, folder_option, open_subject
+from app.cli.shared import AsJson
+from app.errors import SetupError
+
+if TYPE_CHECKING:
+    from app.evaluation.files import Found
+    from app.evaluation.runner import Scores
+
+Side = tuple[ProviderName | None, str | None, Path | None]
+
+
+class _RunsByDefault(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args if args and args[0] in self.commands else ["run", *args])
+
 
 commands = typer.Typer()
+_eval = typer.Typer(cls=_RunsByDefault, help="Score a provider on cases, or make a case of a session.")
+commands.add_typer(_eval, name="eval")
+commands.command()(evals_sessions.rerun)
+_eval.command()(evals_sessions.add)
+
+
+@_eval.command(epilog="The word `run` may be left out. `claimlog eval add ID` makes a case of a session.")
+def run(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Case files or folders. By default, the bundled cases.")
+    ] = None,
+    provider: Provider = None,
+    model: Model = None,
+    prompts: PromptFolder = None,
+    against_provider: Annotated[ProviderName | None, typer.Option(help="Compare with this provider.")] = None,
+    against_model: Annotated[str | None, typer.Option(help="Compare with this model.")] = None,
+    against_prompts: Annotated[Path | None, folder_option("Compare with these prompts.")] = None,
+    only: Annotated[str, typer.Option(help="Run the cases of this kind, or with this in their name.")] = "",
+    concurrency: Annotated[int, typer.Option(min=1, max=256, help="Cases in flight.")] = 8,
+    min_right: Annotated[
+        float, typer.Option(min=0, max=100, help="Fail under this percentage of right cases.")
+    ] = 0,
+    output: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write the JSON here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a provider on cases: right, asked again, or wrong. It needs no database.
+
+    Exits with 1 if a case is wrong, or if the model gave nothing usable in one.
+    """
+    from app.cli.evals_tables import print_scores
+    from app.evaluation.runner import changed
+
+    if output and not output.parent.is_dir():
+        raise SetupError(f"{output} cannot be written: there is no folder {output.parent}.")
+    cases = _chosen(paths, only)
+    sides: list[Side] = [(provider, model, prompts)]
+    if against_provider or against_model or against_prompts:
+        inherited = None if against_provider in (ProviderName.RULES, ProviderName.FAKE) else model
+        sides.append((against_provider or provider, against_model or inherited, against_prompts or prompts))
+    runs = asyncio.run(_scored(cases, sides, concurrency))
+    # In a comparison the first side is the baseline, and the second is the one on trial.
+    shortfall = runs[-1].shortfall(min_right)
+    result = {
+        "passed": not shortfall,
+        "runs": [scores.as_json() for scores in runs],
+        "changed": changed(runs),
+    }
+    document = json.dumps(result, ensure_ascii=False, indent=1).encode(errors="replace")
+    if as_json:
+        typer.echo(document)
+    else:
+        print_scores(runs)
+    if output:
+        evals_sessions.write(output, document, "wb")
+    if shortfall:
+        typer.echo(f"claimlog: {runs[-1].label} did not pass: {shortfall}.", err=True)
+        raise typer.Exit(1)
+
+
+def _chosen(paths: list[Path] | None, only: str) -> list["Found"]:
+    from app import resources
+    from app.evaluation.files import KINDS, load
+
+    cases = load(paths or [resources.EVAL_CASES])
+    is_kind = any(kind.kind == only for kind in KINDS)
+    cases = [found for found in cases if (found.case.kind == only if is_kind else only in found.case.title)]
+    if not cases:
+        raise SetupError(f"No case is of the kind {only!r}, or has that in its name.")
+    return cases
+
+
+async def _scored(cases: list["Found"], sides: list[Side], concurrency: int) -> list["Scores"]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from app.evaluation.runner import score
+    from app.logs import configure_logging
+
+    configure_logging("error")
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    async with AsyncExitStack() as stack:
+        subjects = [await stack.enter_async_context(open_subject(*side)) for side in sides]
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+            bar = progress.add_task("Scoring", total=len(cases) * len(subjects))
+            return [await score(cases, one, concurrency, lambda: progress.advance(bar)) for one in subjects]

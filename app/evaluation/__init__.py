@@ -1,1 +1,1 @@
-"""Evals and reruns: conversations played through a backend, with nothing stored."""
+"""Scores a provider on cases, and plays recorded sessions again. Nothing here writes to a session."""

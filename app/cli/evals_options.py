@@ -1,0 +1,65 @@
+"""What `eval` and `rerun` share: the choice of a provider, a model and a prompt folder."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app import resources
+from app.errors import SetupError
+
+if TYPE_CHECKING:
+    from app.evaluation.case import Subject
+
+
+class ProviderName(StrEnum):
+    RULES = "rules"
+    OPENAI = "openai"
+    FAKE = "fake"
+
+
+def folder_option(description: str) -> Any:
+    return typer.Option(exists=True, file_okay=False, metavar="FOLDER", help=description)
+
+
+Provider = Annotated[ProviderName | None, typer.Option(help="In place of AGENT_LLM_PROVIDER.")]
+Model = Annotated[str | None, typer.Option(help="In place of AGENT_LLM_MODEL.")]
+PromptFolder = Annotated[
+    Path | None, folder_option("Its files replace the bundled prompts of the same name.")
+]
+
+
+@asynccontextmanager
+async def open_subject(
+    provider: ProviderName | None, model: str | None, prompts: Path | None
+) -> AsyncIterator["Subject"]:
+    from app.bootstrap import configured_model, native_backend
+    from app.evaluation.case import Subject
+    from app.settings import load_settings
+
+    given = {"llm_provider": provider and provider.value, "llm_model": model, "prompts_dir": prompts}
+    settings = load_settings().model_copy(update={name: value for name, value in given.items() if value})
+    if model and settings.llm_provider != "openai":
+        raise SetupError("A model's name needs the openai provider.")
+    if prompts:
+        _require_a_prompt(prompts)
+    chat_model = configured_model(settings)
+    try:
+        yield Subject(settings, native_backend(settings, chat_model))
+    finally:
+        if chat_model:
+            await chat_model.close()
+
+
+def _require_a_prompt(folder: Path) -> None:
+    """Otherwise a comparison would set the bundled prompts against themselves, and find no change."""
+    if not any((resources.PROMPTS / file.relative_to(folder)).is_file() for file in folder.rglob("*.*")):
+        raise SetupError(f"No file in {folder} is named like one in {resources.PROMPTS}.")
+
+
+def printable(text: str) -> str:
+    """A caller's or a model's text must not move the cursor."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,167 @@
+"""Turns a recorded conversation into a masked golden case."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from app.errors import Code, Problem
+from app.evaluation.case import Subject
+from app.evaluation.files import cases_in
+from app.evaluation.masking import Mask
+from app.evaluation.recordings import values_set
+from app.intake.fields import FIELDS
+from app.intake.handoffs import MODEL_KEPT_FAILING
+from app.intake.hearing import hear
+from app.intake.stages import STAGES
+from app.intake.text import Span
+from projections.conversation import Conversation, Message, evolve
+from projections.events import Recorded
+from projections.events.session import (
+    ConversationStarted,
+    FieldsSet,
+    FieldValue,
+    MessageReceived,
+    TurnClosed,
+    TurnCompleted,
+)
+
+WARNING = (
+    "Known names, plates and numbers are replaced. Places, descriptions, times and any name that was never "
+    "read as one are not: a person must read the case before it is shared."
+)
+_NAMES = ("xm1", "xm2")
+
+
+@dataclass(frozen=True, slots=True)
+class Captured:
+    text: str
+    notes: list[str]
+
+
+@dataclass(slots=True)
+class _Happening:
+    """One step, before it is masked."""
+
+    at: str
+    message: Message | None = None
+    time: Span | None = None
+    values: dict[str, FieldValue | None] = field(default_factory=dict)
+    after: Conversation = field(default_factory=lambda: Conversation(1))
+
+
+async def capture(
+    events: Sequence[Recorded], subject: Subject, name: str, number: int | None = None
+) -> Captured:
+    """The case expects what was recorded. `number` picks an earlier conversation than the last."""
+    own = _conversation(events, number)
+    names: set[str] = set()
+    notes: list[str] = []
+    happenings = list(_happenings(own, names, notes))
+    if not happenings:
+        raise Problem(Code.INVALID_REQUEST, "The conversation has no answered message, or has been erased.")
+    texts = [f"{one.message and one.message.text} {one.values}" for one in happenings]
+    mask = Mask(names, texts)
+    befores = [Conversation(1), *(one.after for one in happenings)]
+    steps = [_step(one, before, mask) for one, before in zip(happenings, befores, strict=False)]
+    case = _present({"name": name, "channel": happenings[-1].after.channel})
+    text = _as_yaml({**case, "steps": steps})
+
+    result = await cases_in(text, Path("case.yaml"))[0].case.run(Subject(subject.settings, subject.rules))
+    why = "; ".join(miss.why for miss in result.misses)
+    if why and any(isinstance(one.event, TurnClosed) and one.event.attempts for one in own):
+        notes.append(f"It is marked needs_model, since the rules alone end elsewhere: {why}.")
+        text = _as_yaml({**case, "needs_model": True, "steps": steps})
+    elif why:
+        notes.append(f"Today's rules do not pass it: {why}.")
+    return Captured(text, notes)
+
+
+def _conversation(events: Sequence[Recorded], number: int | None) -> list[Recorded]:
+    conversations: list[list[Recorded]] = []
+    for recorded in events:
+        if isinstance(recorded.event, ConversationStarted):
+            conversations.append([])
+        elif conversations:
+            conversations[-1].append(recorded)
+    if not conversations or (number or 1) > len(conversations):
+        raise Problem(Code.NOT_FOUND, f"The session has {len(conversations)} conversation(s).")
+    return conversations[(number or 0) - 1]
+
+
+def _happenings(events: Sequence[Recorded], names: set[str], notes: list[str]) -> Iterator[_Happening]:
+    conversation, turn = Conversation(1), None
+    for recorded in events:
+        event, conversation = recorded.event, evolve(conversation, recorded)
+        names.update(
+            str(fill.value) for key in _NAMES if (fill := conversation.fields.get(key)) and fill.value
+        )
+        if isinstance(event, MessageReceived) and (message := conversation.turn):
+            if message.text is None:
+                return
+            reading = hear(conversation)
+            names.update(str(said.value) for key in _NAMES if (said := reading.facts.get(key)) and said.value)
+            time = reading.time.span if reading.time and reading.time.interval else None
+            turn = turn or _Happening(message.heard_at.isoformat(timespec="seconds"), message, time)
+        elif isinstance(event, FieldsSet):
+            fills = values_set(event, conversation)
+            if any(fill.value is None and fill.status == "confirmed" for fill in fills):
+                return
+            values = {fill.key: fill.value for fill in fills}
+            if turn:
+                turn.values |= values
+            else:
+                yield _Happening(
+                    recorded.recorded_at.isoformat(timespec="seconds"), None, None, values, conversation
+                )
+        elif isinstance(event, TurnCompleted) and turn and event.reason != MODEL_KEPT_FAILING.reason:
+            turn.after = conversation
+            yield turn
+            turn = None
+        elif isinstance(event, TurnClosed) and not (turn and _is_retried_next(events, recorded.seq, turn)):
+            notes.append(f"It ends before the turn that failed at seq {recorded.seq}.")
+            return
+
+
+def _is_retried_next(events: Sequence[Recorded], seq: int, turn: _Happening) -> bool:
+    """A message and its retries make one step."""
+    later = (one.event for one in events if one.seq > seq and isinstance(one.event, MessageReceived))
+    retry = next(later, None)
+    return bool(
+        retry and retry.retry_of and retry.sealed and turn.message and retry.sealed.text == turn.message.text
+    )
+
+
+def _step(happening: _Happening, before: Conversation, mask: Mask) -> dict[str, Any]:
+    message, after = happening.message, happening.after
+    changed = [key for key in FIELDS if after.fields.get(key) != before.fields.get(key)]
+    confirmed = [key for key in changed if after.status(key) == "confirmed" and key not in happening.values]
+    return _present(
+        {
+            "say": message and not message.client_event and mask(message.text or "", happening.time),
+            "event": message and message.client_event,
+            "set": {key: _masked(key, value, mask) for key, value in happening.values.items()},
+            "at": happening.at,
+            "stale": message and message.stale,
+            "stage": after.stage,
+            "reason": STAGES[after.stage].is_final and after.reason,
+            "confirmed": {key: _masked(key, after.confirmed(key), mask) for key in confirmed},
+            "unconfirmed": [key for key in changed if before.status(key) == "confirmed" != after.status(key)],
+            "unavailable": [key for key in changed if after.status(key) == "unavailable"],
+        }
+    )
+
+
+def _masked(key: str, value: FieldValue | None, mask: Mask) -> FieldValue | None:
+    return value if value is None or FIELDS[key].level == "public" else mask(str(value))
+
+
+def _present(entries: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if value}
+
+
+def _as_yaml(case: dict[str, Any]) -> str:
+    body = yaml.safe_dump([case], allow_unicode=True, sort_keys=False, width=1000)
+    return f"# {WARNING}\n{body}"

@@ -1,0 +1,125 @@
+"""Cases that are whole turns: golden conversations, and single messages with the right action."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from app.evaluation.case import Result, Strict, Subject
+from app.evaluation.expectations import Instant
+from app.evaluation.script import Script, Scripted
+from app.evaluation.steps import Step, Text
+from app.intake import fields, handoffs
+from app.intake.reader import Risk
+from app.intake.stages import OUT_OF_SCOPE
+from projections.events.session import Question, TurnCompleted, TurnWords
+
+_COLLECTING = "1002"
+_KEYS = {
+    "injury": fields.INJURY,
+    "vehicle_count": fields.VEHICLE_COUNT,
+    "non_motor": fields.NON_MOTOR,
+    "at_scene": fields.AT_SCENE,
+    "time": fields.ACCIDENT_TIME,
+}
+_HANDOFFS = {
+    **{risk.value: OUT_OF_SCOPE for risk in Risk},
+    **{move.reason: move.to for move in (handoffs.INJURY, handoffs.ASKED_FOR)},
+}
+Topic = Literal["injury", "vehicle_count", "non_motor", "at_scene", "time"]
+
+
+class Golden(Scripted):
+    kind = "conversation"
+    marker = "steps"
+
+    steps: tuple[Step, ...] = Field(min_length=1)
+
+    async def run(self, subject: Subject) -> Result:
+        script = Script(self, subject)
+        await script.open()
+        await script.play(self.steps)
+        return script.result()
+
+
+class _Time(Strict):
+    said: str | None = None
+    status: str | None = None
+    earliest: Instant | None = None
+    latest: Instant | None = None
+
+
+class _Facts(Strict):
+    injury: bool | None = None
+    vehicle_count: int | None = None
+    non_motor: bool | None = None
+    at_scene: bool | None = None
+    time: _Time | None = None
+
+    def by_key(self) -> dict[str, Any]:
+        time = self.time
+        span = f"{time.earliest}..{time.latest}" if time and time.earliest and time.latest else None
+        values = {**self.model_dump(), "time": span}
+        return {_KEYS[topic]: value for topic, value in values.items() if value is not None}
+
+
+class OneMessage(Scripted):
+    kind = "message"
+    marker = "action"
+
+    id: str | None = None
+    text: Text
+    observed_at: Instant
+    pending_question: Topic | None = None
+    prior: _Facts = _Facts()
+    expect: _Facts
+    action: Literal["continue", "clarify", "handoff"]
+    reason: str | None = None
+    extra: dict[str, Any] = Field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_a_known_reason(self) -> Self:
+        reasons = {"handoff": [*_HANDOFFS], "clarify": [*_KEYS, *Risk]}.get(self.action)
+        if reasons and self.reason not in reasons:
+            raise ValueError(f"the `reason` to {self.action} must be one of {', '.join(reasons)}")
+        self._step()
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.name or self.text
+
+    async def run(self, subject: Subject) -> Result:
+        script = Script(self, subject)
+        if prior := {key: str(value).split("..")[0] for key, value in self.prior.by_key().items()}:
+            await script.play([Step(set=prior, at=self.observed_at)])
+        start = script.message(Step(event="start", at=self.observed_at))
+        script.offline.record(start, script.now)
+        script.offline.record(self._asking(start.run, subject), script.now)
+        await script.open()
+        await script.play([self._step()])
+        return script.result()
+
+    def _asking(self, run: str, subject: Subject) -> TurnCompleted:
+        wording = subject.backend.wording
+        key = _KEYS[self.pending_question] if self.pending_question else None
+        return TurnCompleted(
+            run=run,
+            stage=_COLLECTING,
+            question=Question(kind="ask", keys=(key,)) if key else None,
+            provider="rules",
+            sealed=TurnWords(reply=wording.ask[key] if key else wording.leads["greeting"]),
+        )
+
+    def _step(self) -> Step:
+        reason = self.reason or ""
+        labelled = {key for topic, key in _KEYS.items() if topic != "time" or self.expect.time is None}
+        return Step(
+            say=self.text,
+            at=self.observed_at,
+            stage=_HANDOFFS[reason] if self.action == "handoff" else _COLLECTING,
+            reason=reason if self.action == "handoff" else None,
+            asks=_KEYS.get(reason, reason) if self.action == "clarify" else None,
+            confirmed=self.expect.by_key(),
+            may=tuple(key for key in fields.FIELDS if key not in labelled),
+        )

@@ -1,0 +1,101 @@
+"""Finds case files, and makes cases of their records."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from app.errors import SetupError
+from app.evaluation.case import Case
+from app.evaluation.conversations import Golden, OneMessage
+from app.evaluation.documents import BadFile, Entry, yaml_entries
+from app.evaluation.probes import ExtractionProbe, ReplyProbe
+from app.evaluation.sentences import TimeSentence, Utterance
+from app.records import decode, json_lines
+
+KINDS: tuple[type[Case], ...] = (Golden, ExtractionProbe, ReplyProbe, OneMessage, TimeSentence, Utterance)
+"""A record is of the first kind whose marker it has."""
+
+_YAML = (".yaml", ".yml")
+_LARGEST_FILE = 20_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    path: Path
+    line: int
+    case: Case
+
+
+def load(paths: Iterable[Path]) -> list[Found]:
+    """Every file is read before any case runs, so that a typo costs no model calls."""
+    files = {file.resolve(): file for path in paths for file in _files(path)}
+    return [found for file in files.values() for found in _load(file)]
+
+
+def cases_in(text: str, path: Path) -> list[Found]:
+    try:
+        is_yaml = path.suffix.lower() in _YAML or not (path.suffix.lower() == ".jsonl" or _is_json(text))
+        entries = yaml_entries(text) if is_yaml else _json_entries(text)
+        found = [Found(path, entry.line, _case(entry)) for entry in entries]
+    except BadFile as error:
+        raise SetupError(f"{path}, {error}.") from None
+    if not found:
+        raise SetupError(f"{path} holds no cases.")
+    return found
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = sorted(
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in (*_YAML, ".jsonl") and not file.name.startswith((".", "~"))
+    )
+    if not files:
+        raise SetupError(f"{path} holds no .yaml or .jsonl files.")
+    return files
+
+
+def _load(path: Path) -> list[Found]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_LARGEST_FILE + 1)
+        if len(content) > _LARGEST_FILE:
+            raise SetupError(f"{path} is larger than {_LARGEST_FILE // 10**6} MB. Split it.")
+        return cases_in(decode(content), path)
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not UTF-8, UTF-16 or GBK text.") from None
+
+
+def _is_json(text: str) -> bool:
+    return text.lstrip().startswith("{")
+
+
+def _json_entries(text: str) -> Iterator[Entry]:
+    for record in json_lines(text):
+        if record.error:
+            raise BadFile(record.line, record.error)
+        yield Entry(record.line, record.fields)
+
+
+def _case(entry: Entry) -> Case:
+    name = entry.fields.get("name")
+    which = f"case {name!r}: " if isinstance(name, str) else ""
+    kind = next((kind for kind in KINDS if kind.marker in entry.fields), None)
+    if kind is None:
+        markers = ", ".join(f"`{kind.marker}`" for kind in KINDS)
+        raise BadFile(entry.line, f"{which}a case needs one of the keys {markers}")
+    try:
+        return kind.model_validate(entry.fields)
+    except ValidationError as error:
+        # A misspelt key explains the missing one, so it is named first.
+        cause = min(error.errors(), key=lambda cause: cause["type"] != "extra_forbidden")
+        place = ".".join(part for part in cause["loc"] if isinstance(part, str) and part != "[key]")
+        message = "there is no such key" if cause["type"] == "extra_forbidden" else cause["msg"]
+        why = ": ".join(filter(None, (place, message.removeprefix("Value error, "))))
+        raise BadFile(entry.line_of(cause["loc"]), which + why) from None

@@ -1,0 +1,126 @@
+"""Runs cases concurrently, and adds up their results."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+from app.errors import SetupError
+from app.evaluation.case import Result, Subject
+from app.evaluation.files import Found
+
+Scored = tuple[Found, Result]
+
+_NO_SERVER = {"unreachable": "cannot be reached", "rejected": "refuses the call"}
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    label: str
+    cases: Sequence[Scored]
+
+    def by_file(self) -> dict[str, "Scores"]:
+        files: dict[str, list[Scored]] = {}
+        for found, result in self.cases:
+            files.setdefault(str(found.path), []).append((found, result))
+        return {path: Scores(self.label, cases) for path, cases in files.items()}
+
+    def counts(self) -> dict[str, int]:
+        verdicts = Counter(result.verdict for _, result in self.cases)
+        return {
+            "right": verdicts["right"],
+            "askedAgain": verdicts["asked_again"],
+            "wrong": verdicts["wrong"],
+            "skipped": verdicts["skipped"],
+            "modelFailed": sum(result.failure is not None for _, result in self.cases),
+        }
+
+    def calls(self) -> dict[str, Any]:
+        attempts = [attempt for _, result in self.cases for attempt in result.attempts]
+        return {
+            "count": len(attempts),
+            "repairs": sum(attempt.repair for attempt in attempts),
+            "medianMs": round(median(attempt.ms for attempt in attempts)) if attempts else None,
+            "promptTokens": sum(attempt.prompt_tokens or 0 for attempt in attempts),
+            "completionTokens": sum(attempt.completion_tokens or 0 for attempt in attempts),
+            "violations": dict(Counter(code for one in attempts for code in one.violations).most_common()),
+        }
+
+    def shortfall(self, min_right: float) -> str | None:
+        """Why this run should fail a build, if it should."""
+        counts = self.counts()
+        ran = len(self.cases) - counts["skipped"]
+        if ran == 0:
+            return "no case ran"
+        if counts["wrong"]:
+            return f"{counts['wrong']} wrong"
+        if counts["modelFailed"]:
+            return f"the model gave nothing usable in {counts['modelFailed']}"
+        if 100 * counts["right"] < min_right * ran:
+            return f"{counts['right']} of {ran} right is under {min_right:g}%"
+        return None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "subject": self.label,
+            **self.counts(),
+            "calls": self.calls(),
+            "files": [{"file": path, **scores.counts()} for path, scores in self.by_file().items()],
+            "cases": [
+                {
+                    "file": str(found.path),
+                    "line": found.line,
+                    "kind": found.case.kind,
+                    "name": found.case.title,
+                    "verdict": result.verdict,
+                    "misses": [miss._asdict() for miss in result.misses],
+                    "transcript": list(result.transcript),
+                }
+                for found, result in self.cases
+            ],
+        }
+
+
+async def score(
+    cases: Sequence[Found], subject: Subject, concurrency: int = 8, on_done: Callable[[], None] = lambda: None
+) -> Scores:
+    results: dict[int, Result] = {}
+    waiting = iter(enumerate(cases))
+    has_answered = False
+
+    async def work() -> None:
+        nonlocal has_answered
+        for index, found in waiting:
+            is_skipped = found.case.needs_model and subject.backend.model is None
+            result = results[index] = Result(skipped=True) if is_skipped else await found.case.run(subject)
+            has_answered = has_answered or any(attempt.status != "failed" for attempt in result.attempts)
+            if not has_answered:
+                _require_a_server(result, subject)
+            on_done()
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(min(concurrency, len(cases))):
+                workers.create_task(work())
+    except* SetupError as errors:
+        raise errors.exceptions[0] from None
+    return Scores(subject.label, [(found, results[index]) for index, found in enumerate(cases)])
+
+
+def _require_a_server(result: Result, subject: Subject) -> None:
+    """A mistyped setting is not a score."""
+    for attempt in result.attempts[-1:]:
+        if fault := _NO_SERVER.get(attempt.violations[0]):
+            raise SetupError(f"The server of {subject.backend.name} {fault}. Check the AGENT_LLM_ settings.")
+
+
+def changed(runs: Sequence[Scores]) -> list[dict[str, Any]]:
+    """The cases whose verdict in the last run is not what it was in the first."""
+    return [
+        {"file": str(found.path), "line": found.line, "name": found.case.title}
+        | {"from": first.verdict, "to": last.verdict}
+        for (found, first), (_, last) in zip(runs[0].cases, runs[-1].cases, strict=True)
+        if first.verdict != last.verdict
+    ]

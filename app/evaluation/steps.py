@@ -1,0 +1,130 @@
+"""One step of a scripted conversation: what happens, what must follow, and the judgement of what did."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import AfterValidator, Field, model_validator
+
+from app.evaluation.case import Miss, Strict
+from app.evaluation.expectations import Instant, Key, Values, false_values, parsed_values, shown
+from app.intake.fields import FIELDS
+from app.intake.fills import GUARDED
+from app.intake.handoffs import MODEL_KEPT_FAILING
+from app.intake.reader import Risk
+from app.intake.stages import FINISHED, GREETING, STAGES
+from app.intake.utterance import LONGEST_TEXT
+from projections.conversation import Conversation
+from projections.events.session import ClientEvent, Question, QuestionKind
+from projections.text import storable
+
+
+def _known_stage(code: str) -> str:
+    if code.zfill(4) not in STAGES:
+        raise ValueError(f"there is no stage {code}; the stages are {', '.join(STAGES)}")
+    return code.zfill(4)
+
+
+def _known_topic(topic: str) -> str:
+    if topic not in (*FIELDS, *Risk, *get_args(QuestionKind)):
+        raise ValueError(f"expected a field's key, a risk, or one of {', '.join(get_args(QuestionKind))}")
+    return topic
+
+
+StageCode = Annotated[str, AfterValidator(_known_stage)]
+Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT), AfterValidator(storable)]
+
+
+class Step(Strict):
+    say: Text | None = None
+    event: ClientEvent | None = None
+    set: dict[Key, Any] = Field(default_factory=dict)
+    """With a message, the values arrive while its turn runs."""
+    at: Instant | None = None
+    stale: bool = False
+
+    stage: StageCode | None = None
+    reason: str | None = None
+    confirmed: Values = Field(default_factory=dict)
+    may: tuple[Key, ...] = ()
+    """Fields that a good provider may or may not confirm here."""
+    unconfirmed: tuple[Key, ...] = ()
+    unavailable: tuple[Key, ...] = ()
+    asks: Annotated[str, AfterValidator(_known_topic)] | None = None
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if (self.say and self.event) or not (self.say or self.event or self.set):
+            raise ValueError("a step needs either `say` or `event`, or else `set`")
+        parsed_values({key: raw for key, raw in self.set.items() if raw is not None})
+        return self
+
+
+def judge(step: Step, before: Conversation, after: Conversation, today: datetime) -> list[Miss]:
+    misses = [*_stage_misses(step, after), *_field_misses(step, before, after, today)]
+    if step.asks and step.asks not in topics(after.question):
+        asked = " ".join(topics(after.question)) or "nothing"
+        misses.append(Miss("asked_again", f"asks {asked}, expected {step.asks}"))
+    return misses
+
+
+def topics(question: Question | None) -> tuple[str, ...]:
+    return tuple(filter(None, (question.kind, *question.keys, question.risk))) if question else ()
+
+
+def _field_misses(step: Step, before: Conversation, after: Conversation, today: datetime) -> Iterator[Miss]:
+    # A step answers for all that it confirms, so a value that nobody thought to rule out is still caught.
+    excused = {*step.may, *step.set, *(FIELDS[key].tail_key for key in step.set)}
+    got = {
+        key: value
+        for key in FIELDS
+        if (value := after.confirmed(key)) is not None
+        and (key in step.confirmed or (value != before.confirmed(key) and key not in excused))
+    }
+    yield from false_values(got, step.confirmed, today)
+    for key, value in step.confirmed.items():
+        if key not in got:
+            yield Miss("asked_again", f"{key} is {after.status(key)}, expected {shown(value)}")
+    for key in step.unconfirmed:
+        if after.status(key) == "confirmed" and key not in got:
+            yield Miss("wrong", f"{key} is still confirmed as {shown(after.confirmed(key))}")
+    for key in step.unavailable:
+        if after.status(key) != "unavailable":
+            yield Miss("asked_again", f"{key} is {after.status(key)}, expected unavailable")
+
+
+def _stage_misses(step: Step, after: Conversation) -> Iterator[Miss]:
+    expected, got = step.stage, after.stage
+    if expected is None or (got == expected and step.reason in (None, after.reason)):
+        return
+    why = f"stage {got} ({after.reason or 'no move'}), expected {expected}"
+    if after.reason == MODEL_KEPT_FAILING.reason:
+        yield Miss("asked_again", why)
+    elif got == expected:
+        yield Miss("wrong", f"{why} ({step.reason})")
+    elif _is_handoff(expected):
+        yield (
+            Miss("asked_again", why) if _doubts(after.question) else Miss("wrong", f"missed hand-off: {why}")
+        )
+    elif _is_handoff(got):
+        yield Miss("wrong", f"false hand-off: {why}")
+    else:
+        yield Miss("asked_again" if _leads_to(got, expected) else "wrong", why)
+
+
+def _is_handoff(code: str) -> bool:
+    return STAGES[code].is_final and code != FINISHED
+
+
+def _doubts(question: Question | None) -> bool:
+    """Whether a yes to the question could bring the hand-off."""
+    if question is None:
+        return False
+    checks = question.kind in ("clarify", "read_back") and any(key in GUARDED for key in question.keys)
+    return checks or question.kind == "risk"
+
+
+def _leads_to(code: str, goal: str) -> bool:
+    stage = STAGES[code]
+    moves = (stage.detour,) if code == GREETING and stage.detour else stage.moves
+    return any(move.to == goal or _leads_to(move.to, goal) for move in moves)
