@@ -1,15 +1,30 @@
-"""The audit's cold queries: the list of sessions, and the templates of old prompts."""
+"""The audit's cold queries: a whole stream, the list of sessions, and the templates of old prompts."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from pydantic_core import from_json
 from sqlalchemy import select, tuple_
 
-from app.store.database import Database
+from app.store.database import Database, Row
+from app.store.keyring import Wrapped
 from app.store.schema import stream_heads, templates
+from projections.envelope import Envelope
 from projections.streams import SESSION
+
+# The driver fails a whole read on a time or on JSON that Python cannot hold. Only a forgery has either,
+# so it comes back changed, and fails the chain's check.
+_WHOLE_STREAM = """
+SELECT stream, seq, format, type, version,
+       least(greatest(recorded_at, '1970-01-01Z'), '9999-01-01Z'), actor, data::text,
+       sealed, key_commitment, key_id, hash, signature, master_id, wrapped
+FROM events LEFT JOIN data_keys USING (stream, seq)
+WHERE stream = %s
+ORDER BY seq
+"""
 
 
 class Head(NamedTuple):
@@ -31,6 +46,21 @@ class HeadFilter:
     refs: tuple[str, ...] = ()
     since: datetime | None = None
     until: datetime | None = None
+
+
+async def whole_stream(database: Database, stream: str) -> tuple[list[Envelope], dict[int, Wrapped]]:
+    """Its envelopes and wrapped keys, unchecked."""
+    rows = await database.fetch(_WHOLE_STREAM, (stream,))
+    parts: list[Row] = [(*row[:7], _data(row[7]), *row[8:-2]) for row in rows]
+    wrapped = {row[1]: Wrapped(*row[-2:]) for row in rows if row[-1] is not None}
+    return [Envelope(*each) for each in parts], wrapped
+
+
+def _data(text: str) -> dict[str, Any]:
+    if text.startswith("{"):
+        with suppress(ValueError):
+            return dict(from_json(text))
+    return {"unparsed": text}
 
 
 async def newest_sessions(

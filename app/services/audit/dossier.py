@@ -42,14 +42,6 @@ def damage_in(service: Service, stream: str, entries: Sequence[Entry]) -> Damage
     return None
 
 
-def local(service: Service, instant: datetime) -> datetime:
-    try:
-        return service.local(instant)
-    except OverflowError:
-        # Only a forged time lies so near the calendar's end.
-        return instant
-
-
 class Dossier:
     def __init__(self, service: Service, session_id: str, entries: list[Entry], *, revealed: bool) -> None:
         self._service = service
@@ -78,11 +70,11 @@ class Dossier:
         return point
 
     def local(self, instant: datetime | None) -> datetime | None:
-        return instant and local(self._service, instant)
+        return instant and self._service.local(instant)
 
     def written(self, seq: int) -> Written:
         recorded = self.steps[seq].entry.recorded
-        return Written(seq=seq, recorded_at=local(self._service, recorded.recorded_at), actor=recorded.actor)
+        return Written(seq=seq, recorded_at=self._service.local(recorded.recorded_at), actor=recorded.actor)
 
     def message(self, seq: int | None) -> AuditedMessage | None:
         step = self.steps.get(seq or 0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from app.errors import Code, Problem
-from app.services.audit.dossier import damage_in, local, open_dossier
+from app.services.audit.dossier import damage_in, open_dossier
 from app.services.audit.history import read_entries
 from app.services.audit.positions import parse_seq_cursor
 from app.services.audit.views import Damage, Scope, View, Written
@@ -18,7 +18,7 @@ class StoredEvent(Written):
     type: str
     version: int
     conversation: int
-    data: Any
+    data: dict[str, Any]
     """The part that is stored in the clear."""
     sealed: dict[str, Any] | None
     withheld: Withheld | None
@@ -87,7 +87,7 @@ async def list_accesses(
     items = [
         Access(
             seq=entry.seq,
-            recorded_at=local(service, entry.recorded.recorded_at),
+            recorded_at=service.local(entry.recorded.recorded_at),
             actor=entry.recorded.actor,
             what=entry.event.what if isinstance(entry.event, ContentRevealed) else entry.envelope.type,
         )

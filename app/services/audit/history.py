@@ -5,6 +5,7 @@ from contextlib import suppress
 from app.errors import Code, Problem
 from app.services.runs import commit
 from app.services.service import Service
+from app.store.audit_queries import whole_stream
 from projections.events import Recorded
 from projections.events.access import ContentRevealed
 from projections.fold import Fold
@@ -21,7 +22,7 @@ async def read_history(service: Service, stream: str, *, reveal: bool) -> list[R
 
 
 async def read_entries(service: Service, stream: str, *, reveal: bool) -> list[Entry]:
-    envelopes, wrapped = await service.log.stored(storable(stream))
+    envelopes, wrapped = await whole_stream(service.log.database, storable(stream))
     if not envelopes:
         raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)[:128]!r}.")
     keys: dict[int, bytes] = {}

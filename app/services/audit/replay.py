@@ -52,7 +52,7 @@ def moment_of(dossier: Dossier, step: Step) -> Moment:
     entry, event = step.entry, step.entry.event
     message = dossier.message(step.seq)
     closed = event if isinstance(event, TurnClosed) else None
-    data = entry.envelope.data if isinstance(entry.envelope.data, dict) else {"data": entry.envelope.data}
+    stored = entry.envelope.data | (entry.sealed or {})
     return Moment(
         **dict(dossier.written(step.seq)),
         type=entry.envelope.type,
@@ -65,7 +65,7 @@ def moment_of(dossier: Dossier, step: Step) -> Moment:
         restated=event.restated if isinstance(event, FieldsSet) else (),
         move=_move(step),
         failure=closed.failure if closed else None,
-        details={} if message or isinstance(event, TurnClosed | FieldsSet) else data | (entry.sealed or {}),
+        details={} if message or isinstance(event, TurnClosed | FieldsSet) else stored,
         withheld=entry.withheld,
     )
 
