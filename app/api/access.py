@@ -63,5 +63,6 @@ async def _service(request: Request) -> Service:
 
 TheService = Annotated[Service, Depends(_service)]
 ClaimsApp = Annotated[Caller, Depends(Allow("app"))]
+Advisor = Annotated[Caller, Depends(Allow("advisor"))]
 Auditor = Annotated[Caller, Depends(Allow("auditor"))]
 Admin = Annotated[Caller, Depends(Allow())]

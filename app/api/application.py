@@ -7,7 +7,7 @@ from importlib.metadata import version
 import structlog
 from fastapi import FastAPI
 
-from app.api import audit, claims_app, custody, proof, status
+from app.api import advisor, audit, claims_app, custody, proof, status
 from app.api.gate import Gate
 from app.api.problems import PROBLEM_RESPONSES, answer_errors_with_problems
 from app.bootstrap import open_service
@@ -38,7 +38,7 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
         redoc_url=None,
     )
     app.state.settings = settings
-    for routes in (claims_app, audit, proof, custody, status):
+    for routes in (claims_app, audit, proof, custody, advisor, status):
         app.include_router(routes.router)
     answer_errors_with_problems(app)
     app.add_middleware(Gate, settings=settings)

@@ -43,9 +43,8 @@ async def _events(
     except Exception as error:
         if not isinstance(error, Problem):
             _logger.error("request_failed", exc_info=error)
-        yield ServerSentEvent(
-            problem_json(error if isinstance(error, Problem) else UNEXPECTED), event="error"
-        )
+        problem = error if isinstance(error, Problem) else UNEXPECTED
+        yield _event("error", json.loads(problem_json(problem)))
     else:
         for event in _after_commit(answer):
             yield event
@@ -62,4 +61,4 @@ def _after_commit(answer: ChatAnswer) -> Iterator[ServerSentEvent]:
 
 
 def _event(name: str, data: object) -> ServerSentEvent:
-    return ServerSentEvent(json.dumps(data, ensure_ascii=False), event=name)
+    return ServerSentEvent(json.dumps(data, ensure_ascii=False), event=name, sep="\n")

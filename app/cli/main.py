@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import audit, chat, custody, doctor, evals, migrate, proof, read, reports, serve
+from app.cli import audit, chat, custody, doctor, evals, importing, migrate, proof, read, reports, serve
 from app.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app.command()(serve.serve)
 app.command()(migrate.migrate)
 app.command()(chat.chat)
 app.command()(read.read)
-for group in (doctor, audit, proof, custody, reports, evals):
+for group in (doctor, audit, proof, custody, reports, evals, importing):
     app.add_typer(group.commands)
 
 

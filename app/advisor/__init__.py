@@ -1,0 +1,1 @@
+"""Drafts that a human advisor can send to a claimant."""
