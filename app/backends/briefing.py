@@ -2,19 +2,21 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from app.intake import values
-from app.intake.claims import FACTS_SCHEMA
-from app.intake.decide import Lead, Plan
+from app.intake.decide import Plan
 from app.intake.fields import ACCIDENT_TIME, BY_FORM_KEY, FIELDS
 from app.intake.hearing import interval_of, open_message
+from app.intake.leads import Lead
+from app.intake.model_facts import FACTS_SCHEMA
 from app.intake.redaction import for_model
 from app.intake.time import say_time
 from app.llm.calls import Call
 from app.llm.prompts import Prompts
 from projections.conversation import Conversation
 from projections.events.attempt import Quoted, Written
-from projections.events.session import Status
+from projections.events.session import FieldValue, Fill, Status
 from projections.prompt import Line
 
 _MOST_MESSAGES = 10
@@ -22,10 +24,10 @@ _MOST_CHARACTERS = 6000
 _TYPES: dict[object, str] = {values.parse_bool: "true 或 false", values.parse_count: "整数"}
 _SITUATIONS: dict[Lead, str] = {
     "side_question": "用户问了别的问题，先简短回答。",
+    "explained": "用户不明白问的是什么，先简短解释。",
     "dont_know": "用户说不知道，请他尽量确认。",
     "not_understood": "用户的话没有回答上一个问题。",
-    "future_time": "用户说的时间还没有到，请他重新说。",
-    "photo_awaited": "还没有收到照片。",
+    "skipped": "用户不知道上一项，可以先空着。",
 }
 
 
@@ -85,9 +87,17 @@ def _known(conversation: Conversation) -> Iterator[str]:
 
 
 def _values(conversation: Conversation, status: Status) -> str:
+    now = open_message(conversation).heard_at
     shown = {
-        spec.form_key or spec.label: for_model(fill.value) if isinstance(fill.value, str) else fill.value
+        spec.form_key or spec.label: _shown(fill, now)
         for key, fill in conversation.fields.items()
         if fill.status == status and (spec := FIELDS[key]).level != "sensitive"
     }
     return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+
+
+def _shown(fill: Fill, now: datetime) -> FieldValue | None:
+    # A wide time's middle is an instant that nobody said, and a model would repeat it.
+    if interval := interval_of(fill):
+        return say_time(interval, now)
+    return for_model(fill.value) if isinstance(fill.value, str) else fill.value

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from app.intake import handoffs
-from app.intake.claims import Claim, model_claims
+from app.intake.claims import Claim
 from app.intake.decide import Plan
 from app.intake.fields import ACCIDENT_TIME, FIELDS
 from app.intake.hearing import interval_of, open_message
-from app.intake.reply_checks import asks_other_than, check_reply, without_questions
+from app.intake.model_facts import model_claims
+from app.intake.reply_checks import check_reply
+from app.intake.reply_questions import asks_anything, asks_only_for, without_questions
 from app.intake.stages import Move
 from app.llm.calls import Checked
 from app.llm.output import BadOutput, parse_json, parse_reply
@@ -16,6 +18,7 @@ from projections.events.attempt import Violation
 
 _MODEL_HANDOFFS = {move.to: move for move in (handoffs.ASKED_FOR, handoffs.INJURY)}
 """A model may notice these where the reader did not. Every other move is code's alone."""
+_STRAY = Violation("stray_question", "回复问了任务之外的问题，已换成系统的问法。")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +62,6 @@ def check_words(output: str, plan: Plan) -> Checked[Words]:
     if violations:
         return Checked(None, violations)
     key = open_question(plan)
-    if key and not asks_other_than(reply.text, key, plan.after):
+    if key and asks_only_for(reply.text, key):
         return Checked(Words(reply.text, asks=True))
-    lead = without_questions(reply.text)
-    stray = (
-        []
-        if lead == reply.text
-        else [Violation("stray_question", "回复问了任务之外的问题，已换成系统的问法。")]
-    )
-    return Checked(Words(lead), stray)
+    return Checked(Words(without_questions(reply.text)), [_STRAY] if asks_anything(reply.text) else [])

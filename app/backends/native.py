@@ -9,15 +9,27 @@ from app.backends.outcome import Outcome, completed, failed
 from app.errors import Problem
 from app.intake import handoffs
 from app.intake.claims import Claim
-from app.intake.decide import Plan, decide
+from app.intake.decide import Plan, decide, is_over
 from app.intake.hearing import hear, open_message
+from app.intake.leads import Lead
 from app.intake.reader import read
-from app.intake.stages import FINISHED, GREETING, INJURED, SILENT, STAGES
+from app.intake.stages import FINISHED, INJURED, NOT_UNDERSTOOD, Move
 from app.intake.wording import Wording
 from app.llm.calls import Calls
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
 from projections.conversation import Conversation
+
+_WORDED_LEADS: set[Lead] = {
+    "noted",
+    "skipped",
+    "still_needed",
+    "side_question",
+    "explained",
+    "dont_know",
+    "not_understood",
+}
+"""A model may put these in its own words. The others must say exactly what their fixed wording says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,15 +85,10 @@ class NativeTurn:
 
     def outcome(self, conversation: Conversation) -> Outcome:
         plan = self._plan if conversation is self._conversation else self._decide(conversation)
-        words = self._words
-        if (
-            words
-            and words.handoff
-            and (not plan.stage.is_final or words.handoff.to == INJURED != plan.stage.code)
-        ):
-            plan = plan.handed_off(words.handoff)
-        # A hand-off needs no model, so it stands when the model fails. Finishing a report does not.
-        if self._problem and (not plan.stage.is_final or plan.stage.code == FINISHED):
+        handoff = self._words.handoff if self._words else None
+        if handoff and _overrules(handoff, plan):
+            plan = plan.handed_off(handoff)
+        if self._problem and not _stands_without_model(plan):
             if conversation.failures + 1 < handoffs.PATIENCE:
                 return failed(plan, self._calls, self._problem)
             plan = plan.handed_off(handoffs.MODEL_KEPT_FAILING)
@@ -91,39 +98,48 @@ class NativeTurn:
         return decide(conversation, self._reading, self._claims, self._backend.rules)
 
     def _needs_extraction(self) -> bool:
-        conversation = self._conversation
-        is_over = STAGES[conversation.stage].is_final and conversation.stage != SILENT
-        if is_over or conversation.last_reply is None or self._plan.stage.code == INJURED:
+        if self._is_codes_alone() or self._plan.stage.code == INJURED:
             return False
-        if open_message(conversation).client_event:
-            return False
-        return not self._reading.bare or (
-            conversation.stage == GREETING and _first_message_says_more(conversation)
-        )
+        return not self._reading.bare or _first_message_is_unread(self._conversation)
 
     def _needs_wording(self) -> bool:
         plan = self._plan
-        if plan.question is None or plan.stage.is_final or open_message(plan.after).client_event:
+        if self._is_codes_alone() or plan.stage.is_final or plan.lead not in _WORDED_LEADS:
             return False
-        if plan.lead in ("greeting", "resumed", "again", "wait"):
-            return False
-        if plan.lead == "side_question" or open_question(plan):
+        if plan.lead in ("side_question", "explained") or open_question(plan):
             return True
-        return not self._reading.bare and plan.question.kind in ("ask", "photo")
+        # Before a question that code words, a model adds something only if the caller said something.
+        return not self._reading.bare and plan.question is not None and plan.question.kind in ("ask", "photo")
+
+    def _is_codes_alone(self) -> bool:
+        """The greeting, a client event, and whatever comes after the end."""
+        conversation = self._conversation
+        is_event = open_message(conversation).client_event is not None
+        return conversation.last_reply is None or is_event or is_over(conversation)
 
     def _reply(self, plan: Plan) -> str:
-        wording, words = self._backend.wording, self._words
-        # The model worded the plan that it was shown. A racing write may have changed that plan.
-        if (
-            words is None
-            or plan.stage.is_final
-            or (plan.stage, plan.question) != (self._plan.stage, self._plan.question)
-        ):
+        wording, words, shown = self._backend.wording, self._words, self._plan
+        # The model worded the plan that it was shown. A racing write or a hand-off may have changed it.
+        is_as_shown = (plan.stage, plan.question, plan.fills) == (shown.stage, shown.question, shown.fills)
+        if not (words and words.text and is_as_shown):
             return wording.reply(plan)
         return words.text if words.asks else words.text + wording.question(plan)
 
 
-def _first_message_says_more(conversation: Conversation) -> bool:
-    """The greeting called no model, so no model has read the message that it answered."""
-    first = conversation.messages[0]
-    return not first.client_event and not read(first.text or "", first.heard_at).bare
+def _overrules(handoff: Move, plan: Plan) -> bool:
+    """Whether a hand-off that the model chose is taken. Only an injury leaves a final stage."""
+    return not plan.stage.is_final or (handoff.to == INJURED and plan.stage.code != INJURED)
+
+
+def _stands_without_model(plan: Plan) -> bool:
+    """A hand-off does. But a model might have found a correction, or understood what the reader did not."""
+    ends_now = bool(plan.moves) and plan.stage.code in (FINISHED, NOT_UNDERSTOOD)
+    return plan.stage.is_final and not ends_now
+
+
+def _first_message_is_unread(conversation: Conversation) -> bool:
+    """The greeting calls no model, so the next text is the first chance to show one what it answered."""
+    first, between = conversation.messages[0], conversation.messages[1:-1]
+    if first.client_event or any(said.role == "caller" and not said.client_event for said in between):
+        return False
+    return not read(first.text or "", first.heard_at).bare

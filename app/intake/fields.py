@@ -41,6 +41,10 @@ VEHICLE_COUNT = "jdcsl"
 ACCIDENT_TIME = "sgfssj"
 AT_SCENE = "sfsgxc"
 MOTORCYCLE = "ywmtc"
+DESCRIPTION = "sgyy"
+
+GUARDED = (INJURY, NON_MOTOR, VEHICLE_COUNT, AT_SCENE)
+"""These decide hand-offs, so even a doubt reopens them."""
 
 _ACCIDENT = (
     FieldSpec(INJURY, "has_injury", "是否有人受伤", values.parse_bool, "public"),
@@ -48,7 +52,7 @@ _ACCIDENT = (
     FieldSpec(VEHICLE_COUNT, "vehicle_count", "机动车数量", values.parse_count, "public"),
     FieldSpec(ACCIDENT_TIME, "accident_time", "事故时间", values.parse_instant, "public"),
     FieldSpec(AT_SCENE, "at_scene", "是否还在现场", values.parse_bool, "public"),
-    FieldSpec("sgyy", "description", "事故经过", values.parse_text, "personal", free_text=True),
+    FieldSpec(DESCRIPTION, "description", "事故经过", values.parse_text, "personal", free_text=True),
     FieldSpec(MOTORCYCLE, None, "是否涉及摩托车", values.parse_bool, "public"),
     FieldSpec("bjrjs", None, "报案人身份", values.parse_text, "personal"),
     FieldSpec("sgdd", "location", "事故地点", values.parse_text, "personal", free_text=True),

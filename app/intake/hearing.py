@@ -2,9 +2,13 @@
 
 from app.intake.fields import ACCIDENT_TIME
 from app.intake.reader import Asked, Intent, Reading, Risk, read
+from app.intake.text import plain
 from app.intake.time import Interval
 from projections.conversation import Conversation, Message
-from projections.events.session import Fill, Question
+from projections.events.session import Fill, Question, QuestionKind
+
+REMEMBERED_MESSAGES = 40
+"""How far back a caller's words are looked for."""
 
 INTERRUPTIONS = frozenset({Intent.WAIT, Intent.REPEAT, Intent.SIDE_QUESTION})
 """These leave the question open without being a failure to answer it."""
@@ -26,6 +30,21 @@ def open_message(conversation: Conversation) -> Message:
 def answered_question(conversation: Conversation) -> Question | None:
     """The question that the open turn's message answers. A caller cannot answer what they never saw."""
     return None if open_message(conversation).stale else conversation.question
+
+
+def answers(conversation: Conversation, *kinds: QuestionKind) -> Question | None:
+    """That question, if it is of one of these kinds."""
+    question = answered_question(conversation)
+    return question if question and question.kind in kinds else None
+
+
+def was_said_before(conversation: Conversation, words: str, key: str) -> bool:
+    """Whether the caller had used these plain words by the time that the field took its value."""
+    changed_at = conversation.changed_at.get(key, 0)
+    return any(
+        message.role == "caller" and message.seq < changed_at and words in plain(message.text or "").text
+        for message in conversation.messages[-REMEMBERED_MESSAGES:]
+    )
 
 
 def unchanged_since_asked(conversation: Conversation, key: str) -> bool:

@@ -5,21 +5,45 @@ It swaps character for character, so a span in its result is the same span in th
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
-_SPOKEN_DIGITS = dict(
-    zip("零〇洞一幺二两兩三四五六七拐八九勾xXｘＸ×叉", "00011222345677899XXXXXX", strict=True)
-)
-_DIGIT = rf"[\d{''.join(_SPOKEN_DIGITS)}]"
-_RUN = re.compile(rf"{_DIGIT}(?:[\s\-‐‑–—－.·,，、\u200b-\u200f\u202a-\u202e]{{0,3}}{_DIGIT}){{10,}}")
-# The last form catches a mistyped ID number, and a bank card's with it.
+_SPOKEN = {
+    character: digit
+    for digit, characters in zip(
+        "0123456789X",
+        (
+            "零〇洞oOｏＯ",
+            "一幺么壹要妖",
+            "二两兩贰貳",
+            "三叁參",
+            "四肆",
+            "五伍",
+            "六陆陸",
+            "七拐柒",
+            "八捌",
+            "九勾玖",
+            "xXｘＸ×叉",
+        ),
+        strict=True,
+    )
+    for character in characters
+}
+_PAUSE = re.compile(r"(?:[\W_啊呀嗯呃额哦杠]|然后是?|后面是?|接着是?|那个|就是|空格)*")
+# The digits of a date and its time would add up to a number.
+_CLOCK = re.compile(r"(?<![\d:：])(?:[01]?\d|2[0-3])(?:[:：][0-5]\d){1,2}(?![\d:：])")
+# The third form catches a mistyped ID number, and a bank card's with it.
 _NUMBERS = (
     re.compile(r"[1-9]\d{5}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dX]"),
     re.compile(r"1[3-9]\d{9}(?!\d{1,7}X?$)"),
     re.compile(r"\d{14,}X?"),
     re.compile(r"1[3-9]\d{9}"),
 )
+_SHORTEST = 11
 _TAIL = 4
 _INERT_BRACKETS = str.maketrans("<>", "＜＞")
+
+_Run = list[tuple[int, str]]
+"""Digits with nothing but pauses between them, each with its place in the text."""
 
 
 def for_model(text: str) -> str:
@@ -28,16 +52,31 @@ def for_model(text: str) -> str:
 
 
 def redact(text: str) -> str:
-    return _RUN.sub(lambda run: _cut_to_tails(run[0]), text)
+    hidden = {place for run in _runs(text) if len(run) >= _SHORTEST for place in _before_tails(run)}
+    return "".join("*" if place in hidden else character for place, character in enumerate(text))
 
 
-def _cut_to_tails(run: str) -> str:
-    characters = list(run)
-    places = [place for place, character in enumerate(run) if re.match(_DIGIT, character)]
-    digits = "".join(_SPOKEN_DIGITS.get(run[place]) or str(unicodedata.digit(run[place])) for place in places)
+def _runs(text: str) -> Iterator[_Run]:
+    run: _Run = []
+    text = _CLOCK.sub(lambda clock: "时" * len(clock[0]), text)
+    for place, character in enumerate(text):
+        digit = _SPOKEN.get(character) or str(unicodedata.digit(character, ""))
+        if not digit:
+            continue
+        between = text[run[-1][0] + 1 : place] if run else ""
+        if between in ("个", "個") and run[-1][1] in "23456789":  # 三个8 is 888
+            counted_at, times = run.pop()
+            run += [(counted_at, digit)] * (int(times) - 1)
+        elif not _PAUSE.fullmatch(between):
+            yield run
+            run = []
+        run.append((place, digit))
+    yield run
+
+
+def _before_tails(run: _Run) -> Iterator[int]:
+    digits = "".join(digit for _, digit in run)
     for number in _NUMBERS:
         for match in number.finditer(digits):
-            for place in places[match.start() : match.end() - _TAIL]:
-                characters[place] = "*"
+            yield from (place for place, _ in run[match.start() : match.end() - _TAIL])
         digits = number.sub(lambda match: " " * len(match[0]), digits)
-    return "".join(characters)

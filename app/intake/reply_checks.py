@@ -6,58 +6,52 @@ from datetime import datetime
 
 from app.intake.text import plain
 from app.intake.time import Interval, unsupported_times
-from projections.conversation import Conversation
 from projections.events.attempt import Violation
 
 LONGEST_REPLY = 300
 
-_SENTENCE = re.compile(r"[^。！？!?\n]+[。！？!?\n]*")
 _CLAUSE = re.compile(r"[^,;。!?]+")
-_ASKS = re.compile(r"[？?]|请问|请(?:您)?(?:告诉|告知|提供|描述|说)|[吗呢][。！!]?$")
-# A clause that leaves a matter open, or to others, does not decide it.
+# A clause that leaves a matter open, or to others, or only names the caller's question, does not decide it.
 _LEAVES_OPEN = re.compile(
-    r"是否|能否|能不能|会不会|是不是|赔不赔|谁|多少|如果|假如|为准|取决于|(?:无法|不能|没法|不好|不便|不会|不做)"
-    r".{0,6}(?:判|认定|确定|承诺|保证|答复|说|告诉)|(?:由|等|需要?)(?:交警|交管|理赔专员|专员|定损员)"
+    r"是否|能否|能不能|会不会|是不是|有没有|赔不赔|可不可以|(?<!不管)(?<!无论)(?:谁|多少)|为准|取决于|^关于|^至于"
+    r"|[您你](?:问|说|提到|认为|觉得)(?![得的][对没])"
+    r"|(?:无法|不能|没法|没办法|不好|不便|不会|不做|无权|不敢).{0,6}(?:判|认定|确定|承诺|保证|答复|说|告诉)"
+    r"|(?:由|等|需要?|要看)(?:交警|交管|警方|理赔专员|专员|定损)"
+)
+_TO_THE_CALLER = (
+    "(?:[给为帮向替您你的都会全照]|全额|全部|正常|[获得拿][得到]|进行|予以|负责|尽快|马上|直接){0,6}"
 )
 _FORBIDDEN = {
     Violation("fault_verdict", "不要判断事故责任。"): re.compile(
-        r"[全主次无同]责|(?:全部|主要|次要|同等|一半)的?责任|(?:负|担|有|没有?|无)责任|责任(?:在|归|不在|是|属于)"
-        r"|(?:您|你|对方|他|她|[前后]车)的(?:责任|过错|错)|(?:不|都)怪(?:您|你|对方)"
+        r"(?<!安)全责|[主次无同]责(?!任?(?:认定|划分))|(?:全部|主要|次要|同等|一半)的?责任"
+        r"|(?:负|担|有|无|没)责任(?!认定|划分|判定|[为帮])|责任(?:不?在|归(?!属)|属于|不?是)(?:于)?(?:[您你他她]|对方|[前后]车|双方)"
+        r"|(?:[您你他她]|对方|[前后]车)的(?:责任|过错|错)(?!认定|划分|比例)|(?:不|都)怪(?:您|你|对方)"
+        r"|(?:[您你]|对方)(?:并?没有?|有|存在)过错"
     ),
     Violation("payment_promise", "不要承诺赔付或金额。"): re.compile(
-        r"(?:会|能|可以|将|一定|肯定|保证|全额|全部|都|包|给您|给你|负责).{0,5}(?:(?<!理)赔|报销|打款|到账)"
-        r"|(?:能|可以|一定|肯定|保证|全额)(?:获得|得到|正常)?理赔(?!专员|人员|员|流程)"
-        r"|赔[付偿款]?.{0,6}[\d一二两三四五六七八九十百千万]+(?:元|块|万)|费用.{0,4}由(?:我们|我司|保险).{0,3}承担"
-        r"|(?:不用|不需要?|无需)(?:您|你)?(?:自己)?(?:花钱|掏钱|出钱|自费)"
+        rf"(?:会|能|可以|将|一定|肯定|保证|全额|全部|都|包|给[您你]|负责){_TO_THE_CALLER}"
+        r"(?:赔|报销|打款|到账|理赔(?!专员|人员|员|流程|进度|事|相关|方面|问题|的?(?:说明|咨询)))"
+        r"|赔[付偿款]?.{0,6}[\d一二两三四五六七八九十百千万]+(?:元|块|万)|费用?.{0,4}由(?:我们|我司|保险).{0,3}(?:承担|出|支付)"
+        r"|(?:不用|不需要?|无需)(?:您|你)?(?:自己)?(?:花钱|掏钱|出钱|自费)|(?:赔款|赔偿金?|理赔款).{0,10}到账"
     ),
     Violation("false_status", "报案还没有完成，也没有转人工，不要这样说。"): re.compile(
-        r"报案(?:已经?(?:完成|成功|受理|结束)|(?:完成|成功|结束)(?:了|$))|已经?(?:为您|帮您)?(?:完成|受理).{0,3}报案"
-        r"|(?:正在|已经?|马上|这就)(?:为您|帮您|给您)?转接?人工"
+        r"(?<![等待])报案(?:已经?(?:完成|成功|受理|结束)|(?:完成|成功|结束)(?:了|$))(?![之以]?后)"
+        r"|已经?(?:为您|帮您)?(?:完成|受理)了?(?:您的|本次)?报案(?!的|信息)|(?:正在|已经?|马上|这就)(?:为您|帮您|给您)?转接?人工"
     ),
 }
-_TOPICS = {
-    "ywrysw": "受伤|伤亡|人伤",
-    "sgyy": "经过|怎么发生|怎么撞|如何发生",
-    "sgfssj": "什么时[候间]|几点|何时|发生的?(?:具体)?时间",
-    "sgdd": "地点|什么地方|(?:发生在|是在)哪|哪条路|具体位置",
-    "jdcsl": "几[辆台部]|多少[辆台部]|车辆?数",
-    "ywfjdc": "非机动车|自行车",
-    "sfsgxc": "在(?:事故)?现场",
-    "hphm1": "[您你]的车牌",
-    "hphm2": "对方的?(?:车的?)?车牌",
-    "xm1": "[您你]的(?:姓名|名字)|[您你]叫什么",
-    "xm2": "对方的?(?:姓名|名字)",
-    "sfzmwh1": "[您你]的身份证",
-    "sfzmwh2": "对方的?身份证",
-    "sjwh1": "[您你]的(?:手机|电话)",
-    "sjwh2": "对方的?(?:手机|电话)",
-}
+# Reasoning with no tag around it speaks of the caller in the third person, or in the prompt's own terms.
+_REASONING = re.compile(
+    r"用户(?:说|提到|表示|没有?|已经?|问|还|刚|想|的(?:话|回答|消息))|可选状态|状态码|时间依据|任务[:是]|思考过程"
+    r"|(?:根据|按照)(?:系统)?提示词|[a-z]+[12]?_[a-z]+"
+)
 
 
 def check_reply(text: str, now: datetime, times: Sequence[Interval]) -> list[Violation]:
     if len(text) > LONGEST_REPLY:
         return [Violation("too_long", f"回复太长，请不要超过 {LONGEST_REPLY} 个字。")]
     violations = list(_forbidden_in(text))
+    if _REASONING.search(plain(text).text):
+        violations.append(Violation("leftover_reasoning", "不要写思考过程或系统的说明，只写对用户说的话。"))
     if not is_chinese(text):
         violations.append(Violation("not_chinese", "请只用中文回复。"))
     if unsupported_times(text, now, times):
@@ -68,26 +62,10 @@ def check_reply(text: str, now: datetime, times: Sequence[Interval]) -> list[Vio
 
 
 def is_chinese(text: str) -> bool:
-    letters = [character for character in text if character.isalpha()]
-    han = sum("\u4e00" <= letter <= "\u9fff" for letter in letters)
-    return han >= 2 and han >= 0.6 * len(letters)
-
-
-def without_questions(text: str) -> str:
-    """For a reply whose question code words itself: a caller's 对 must have one question to answer."""
-    return "".join(sentence for sentence in _SENTENCE.findall(text) if not _ASKS.search(sentence)).strip()
-
-
-def asks_other_than(text: str, key: str, conversation: Conversation) -> bool:
-    """Whether the text asks for something known, or asks for another field in place of this one."""
-    asking = "".join(sentence for sentence in _SENTENCE.findall(text) if _ASKS.search(sentence))
-    # What comes before 请问 only recalls what was said.
-    asking = asking[max(asking.find("请"), 0) :]
-    topics = {topic for topic, words in _TOPICS.items() if re.search(words, asking)}
-    others = topics - {key}
-    return any(conversation.status(other) != "unknown" for other in others) or bool(
-        others and key not in topics
-    )
+    """A Latin word counts once, so that a brand or a plate does not make a sentence foreign."""
+    han = len(re.findall("[一-鿿]", text))
+    foreign = len(re.findall(r"[A-Za-z]{1,10}|[^\W\d_一-鿿]", text))
+    return han >= 2 and han >= 1.5 * foreign
 
 
 def _forbidden_in(text: str) -> Iterator[Violation]:

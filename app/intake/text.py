@@ -1,5 +1,6 @@
 """One spelling for text that people type in many, with a way back to what they typed."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +11,7 @@ Span = tuple[int, int]
 """Start and end, in code points of the text as it was typed."""
 
 _TO_SIMPLIFIED = OpenCC("t2s")
+_SPELLED_OUT = re.compile("(?<![一-鿿])[一-鿿](?: [一-鿿])+(?![一-鿿])")
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Mn"})
 
 
@@ -44,6 +46,11 @@ def plain(original: str) -> Plain:
             characters.append(character)
             origins.append(index)
     return Plain("".join(characters), tuple(origins))
+
+
+def unspaced(text: str) -> str:
+    """Speech recognition may put a space after every character. One between two words is the caller's."""
+    return _SPELLED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
 
 
 @lru_cache(maxsize=16384)

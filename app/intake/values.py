@@ -10,7 +10,7 @@ import cn2an
 from stdnum.cn import ric
 from stdnum.exceptions import ValidationError
 
-from app.intake.text import plain
+from app.intake.text import plain, unspaced
 from projections.text import storable
 
 PROVINCES = "京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼"
@@ -52,7 +52,7 @@ def parse_count(raw: object) -> int:
 def parse_text(raw: object) -> str:
     if not isinstance(raw, str) or not plain(raw[: TEXT_LIMIT + 1]).text.strip(";"):
         raise ValueError("expected text that is not empty (null clears a field)")
-    text = storable(raw).strip()
+    text = unspaced(storable(raw).strip())
     if len(text) > TEXT_LIMIT:
         raise ValueError(f"expected at most {TEXT_LIMIT} characters")
     return text
@@ -127,7 +127,8 @@ def _scalar(raw: object) -> str:
 
 
 def _matching(pattern: str | re.Pattern[str], raw: object, expected: str) -> str:
-    compact = _SEPARATORS.sub("", _scalar(raw)).upper().replace("×", "X")
-    if not re.fullmatch(pattern, compact):
+    typed = _scalar(raw)
+    compact = _SEPARATORS.sub("", typed).upper().replace("×", "X")
+    if typed.startswith("-") or not re.fullmatch(pattern, compact):
         raise ValueError(f"expected {expected}")
     return compact

@@ -89,7 +89,7 @@ def verdict(
         if fact.value != read_back[message.key] or message.says("{hedge}|{ignorance}|吧"):
             return "no" if short.last("agree", "deny") == "deny" else None
     said = short.last("agree", "deny") or short.last("assent")
-    if said == "deny" or (read_back and not said and message.says("{called_wrong}")):
+    if said == "deny" or (read_back and not said and message.says("{called_wrong}|^不是(?![很太特])")):
         return "no"
     # 好，等一下 only acknowledges the question.
     if said and Intent.WAIT not in intents and (said == "agree" or intents <= {Intent.CORRECTION}):

@@ -73,15 +73,19 @@ def read_unavailable(message: Message, short: ShortAnswer, intents: set[Intent])
 
 
 def read_disputed(message: Message) -> set[str]:
+    clauses = {message.clause(said.start()) for said in message.find("{called_wrong}")}
+    return {key for clause in clauses for key in read_named(message, *clause)}
+
+
+def read_named(message: Message, start: int, end: int) -> set[str]:
     keys: set[str] = set()
-    for said in message.find("{called_wrong}"):
-        for kind, at in _named(message, *message.clause(said.start())).items():
-            if kind not in _PARTY_KINDS:
-                keys.add(kind)
-                continue
-            whose = owner(message, at, at)
-            read_back = {key for key in message.asked.read_back if key[:-1] == kind}
-            keys |= read_back if read_back and not whose.named else {f"{kind}{whose.party}"}
+    for kind, at in _named(message, start, end).items():
+        if kind not in _PARTY_KINDS:
+            keys.add(kind)
+            continue
+        whose = owner(message, at, at)
+        read_back = {key for key in message.asked.read_back if key[:-1] == kind}
+        keys |= read_back if read_back and not whose.named else {f"{kind}{whose.party}"}
     return keys
 
 

@@ -10,7 +10,7 @@ from app.intake.reader.damage import read_damage
 from app.intake.reader.description import read_description
 from app.intake.reader.free_text import read_uncued
 from app.intake.reader.injury import read_injury
-from app.intake.reader.intents import read_disputed, read_intents, read_unavailable
+from app.intake.reader.intents import read_disputed, read_intents, read_named, read_unavailable
 from app.intake.reader.message import Message, overwritten
 from app.intake.reader.names import read_names
 from app.intake.reader.non_motor import read_non_motor
@@ -58,7 +58,15 @@ def read(text: str, observed_at: datetime, asked: Asked = _UNPROMPTED) -> Readin
         facts = {key: fact for key, fact in facts.items() if fact.sure or key not in weaker}
     unavailable = read_unavailable(message, short, intents) - given
     return Reading(
-        facts, time, risks, answer, frozenset(intents), frozenset(unavailable), frozenset(disputed), bare
+        facts,
+        time,
+        risks,
+        answer,
+        frozenset(intents),
+        frozenset(unavailable),
+        frozenset(disputed),
+        bare,
+        frozenset(read_named(message, 0, len(message.text))),
     )
 
 

@@ -75,3 +75,5 @@ class Reading:
     """Keys that the caller calls wrong without giving the right value."""
     bare: bool = False
     """The message is a short answer or a courtesy, wholly understood: a model has nothing to add."""
+    named: frozenset[str] = frozenset()
+    """Keys of the fields that the caller speaks of by name, as in 地点是…"""

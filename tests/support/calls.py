@@ -1,0 +1,134 @@
+"""Given a conversation, when the caller speaks, then an event: the real backend and fold, in memory."""
+
+import asyncio
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from zoneinfo import ZoneInfo
+
+from app.backends.offline import Offline, fields_set
+from app.bootstrap import native_backend
+from app.intake.reader import Risk
+from app.intake.utterance import Utterance
+from app.llm.fake import FakeModel
+from app.services.set_info import parse_values
+from app.settings import Settings
+from tests.support.models import facts as as_json
+from tests.support.models import planned_stage
+from tests.support.reports import ONE_VEHICLE, TWO_VEHICLES
+
+ACCIDENT = {
+    "ywrysw": False,
+    "sgyy": "倒车撞到了柱子",
+    "sgfssj": "2026-10-20 14:00",
+    "sgdd": "人民路",
+    "jdcsl": 1,
+    "ywfjdc": False,
+    "sfsgxc": True,
+}
+
+
+def local(clock, day=20):
+    return datetime(2026, 10, day, *map(int, clock.split(":")), tzinfo=ZoneInfo("Asia/Shanghai"))
+
+
+@cache
+def _backend():
+    return native_backend(Settings.model_construct(), None)
+
+
+class Call:
+    """One caller. The model finds nothing and says 好的, unless a turn is given its outputs."""
+
+    def __init__(self, *, model=True, rules_off=()):
+        self._outputs = {True: [], False: []}
+        self.model = FakeModel(self._answer)
+        rules = frozenset(Risk) - set(rules_off)
+        self.offline = Offline(replace(_backend(), model=self.model if model else None, rules=rules))
+
+    def says(self, text, *facts, at="14:30", extractions=(), replies=(), meanwhile=None, **message):
+        """`message` overrides parts of the received event, such as `stale`. `meanwhile` is a racing set."""
+        self._outputs = {True: [as_json(*facts)] if facts else list(extractions), False: list(replies)}
+        received = Utterance(text).received(f"run{len(self.offline.events)}", local(at))
+        turn = self.offline.play(
+            received.model_copy(update=message), local(at), lambda: meanwhile and self.sets(**meanwhile)
+        )
+        return asyncio.run(turn)
+
+    def goes_through(self, *texts):
+        for text in texts:
+            self.says(text)
+        return self
+
+    def sets(self, **values):
+        now = local("14:30")
+        self.offline.record(fields_set(self.state, parse_values(values, now), _backend().wording), now)
+        return self
+
+    def field(self, key):
+        fill = self.state.fields.get(key)
+        return self.state.status(key), fill and fill.value
+
+    @property
+    def state(self):
+        return self.offline.conversation
+
+    @property
+    def stage(self):
+        return self.state.stage
+
+    @property
+    def reply(self):
+        return self.state.last_reply.text
+
+    @property
+    def asked(self):
+        """The pending question's kind, and then its keys or its risk."""
+        question = self.state.question
+        return question and (question.kind, *question.keys, *filter(None, [question.risk]))
+
+    @property
+    def prompts(self):
+        return ["\n".join(message["content"] for message in call.messages) for call in self.model.calls]
+
+    def _answer(self, messages, schema):
+        outputs = self._outputs[schema is not None]
+        if schema is not None:
+            return outputs.pop(0) if outputs else as_json()
+        output = outputs.pop(0) if outputs else "<state>PLANNED</state>好的。"
+        return output.replace("PLANNED", planned_stage(messages)) if isinstance(output, str) else output
+
+
+def asked_for(key, **options):
+    """A call in which `key` is the one accident fact left, and has just been asked for."""
+    call = Call(**options).sets(**{other: value for other, value in ACCIDENT.items() if other != key})
+    call.goes_through("你好", "【用户无回复】")
+    assert (call.stage, call.asked) == ("1002", ("ask", key))
+    return call
+
+
+def at_stage(stage, *, channel=None, **options):
+    """A call that has just come to this stage, by way of an ordinary report."""
+    steps = ONE_VEHICLE if stage in (reached for _, reached in ONE_VEHICLE) else TWO_VEHICLES
+    call = Call(**options)
+    for text, _ in steps:
+        call.says(text, channel=channel)
+        if call.stage == stage:
+            return call
+    raise AssertionError(f"no report passes through {stage}")
+
+
+def at_report(vehicles=1, **options):
+    steps = ONE_VEHICLE if vehicles == 1 else TWO_VEHICLES
+    call = Call(**options).goes_through(*(text for text, _ in steps[:-1]))
+    assert call.asked[0] == "report"
+    return call
+
+
+def said(text):
+    """A reply in the planned stage."""
+    return f"<state>PLANNED</state>{text}"
+
+
+def violations(event):
+    return [code for attempt in event.attempts for code in attempt.violations]
