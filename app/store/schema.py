@@ -11,6 +11,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
@@ -34,6 +35,11 @@ events = Table(
     Column("hash", LargeBinary, nullable=False),
     Column("signature", LargeBinary),
     PrimaryKeyConstraint("stream", "seq"),
+    Index(
+        "events_by_day",
+        text("((recorded_at AT TIME ZONE 'Asia/Shanghai'::text)::date)"),
+        postgresql_where=text("type = 'conversation_started' OR data ? 'attempts'"),
+    ),
 )
 
 data_keys = Table(

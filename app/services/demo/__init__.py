@@ -1,0 +1,1 @@
+"""Invented conversations, played through the real use cases."""

@@ -1,0 +1,53 @@
+"""The form of scripts.yaml."""
+
+from datetime import time
+from importlib.resources import files
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Fault = Literal["bad_json", "promises_payment", "server_error"]
+
+
+class Step(BaseModel):
+    """Does one thing: says a text, sets fields, or has something done to the session."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    say: str | None = None
+    set: dict[str, Any] | None = None
+    do: Literal["delete", "erase", "hold"] | None = None
+    facts: tuple[tuple[str, bool | int | str, str], ...] = ()
+    """What the model finds in the text: a form key, a value and a quote."""
+    faults: tuple[Fault, ...] = ()
+    """What goes wrong in the model's calls, in order."""
+    after_seconds: int | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, step: Any) -> Any:
+        return {"say": step} if isinstance(step, str) else step
+
+
+class Script(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    id: str
+    days_ago: int
+    at: time
+    ends: str
+    """The stage and reason at which its last conversation ends. A test holds the service to it."""
+    channel: str | None = None
+    steps: tuple[Step, ...]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_passages(cls, script: dict[str, Any]) -> dict[str, Any]:
+        passages = (step if isinstance(step, list) else [step] for step in script["steps"])
+        return {**script, "steps": [step for passage in passages for step in passage]}
+
+
+def load_scripts() -> list[Script]:
+    source = (files(__package__) / "scripts.yaml").read_text(encoding="utf-8")
+    return [Script.model_validate(script) for script in yaml.safe_load(source)["scripts"]]

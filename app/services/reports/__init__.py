@@ -1,0 +1,36 @@
+"""Reports over a range of days, as typed rows.
+
+They total the row-level views and not the daily ones: medians do not add up, and on Citus a filter on the day
+reaches the shards only that way.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from app.services.reports import conversations, fields, models, stages
+from app.services.reports.query import Days, Row
+from app.services.service import Service
+
+
+class Report(NamedTuple):
+    title: str
+    row: type[Row]
+    read: Callable[[Service, Days], Awaitable[Sequence[Row]]]
+    is_summary: bool = True
+    """Short enough to be shown with the others."""
+
+
+REPORTS = {
+    "outcomes": Report("How conversations ended", stages.Outcomes, stages.outcomes),
+    "fill-rates": Report("Fill rate of each field", fields.FillRate, fields.fill_rates),
+    "corrections": Report("Fields that were corrected", fields.Corrections, fields.corrections),
+    "funnel": Report("Stages reached, and where callers dropped out", stages.FunnelStage, stages.funnel),
+    "handoffs": Report("Why callers were handed off", stages.Handoffs, stages.handoffs),
+    "prompts": Report("Repairs, latency and tokens", models.PromptVersion, models.prompt_versions),
+    "daily-fill-rates": Report(
+        "Fill rates by day and source", fields.DailyFillRate, fields.daily_fill_rates, is_summary=False
+    ),
+    "conversations": Report(
+        "Conversations", conversations.ConversationRow, conversations.conversations, is_summary=False
+    ),
+}

@@ -1,0 +1,34 @@
+"""Repairs, latency and tokens, by prompt version."""
+
+from app.services.reports.query import IN_DAYS, Days, Row, rate, rows_of
+from app.services.service import Service
+
+
+class PromptVersion(Row):
+    purpose: str
+    prompt: str
+    model: str
+    runs: int
+    repaired: int
+    repair_rate: float
+    attempts: int
+    rejected: int
+    failed: int
+    median_ms: int
+    p95_ms: int
+    prompt_tokens: int | None
+    completion_tokens: int | None
+
+
+async def prompt_versions(service: Service, days: Days) -> list[PromptVersion]:
+    runs = "count(DISTINCT run_id)"
+    repaired = f"{runs} FILTER (WHERE repair)"
+    statement = f"""
+        SELECT purpose, prompt, model, {runs}, {repaired}, {rate(repaired, runs)}, count(*),
+               count(*) FILTER (WHERE status = 'rejected'), count(*) FILTER (WHERE status = 'failed'),
+               percentile_disc(0.5) WITHIN GROUP (ORDER BY ms),
+               percentile_disc(0.95) WITHIN GROUP (ORDER BY ms),
+               sum(prompt_tokens), sum(completion_tokens)
+        FROM reporting.model_attempts WHERE {IN_DAYS}
+        GROUP BY purpose, prompt, model ORDER BY purpose, prompt, model"""
+    return await rows_of(PromptVersion, service, days, statement)

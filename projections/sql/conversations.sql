@@ -1,0 +1,29 @@
+-- The spine of the reports. A filter on `day` reaches the index events_by_day, one on `stream` the primary key,
+-- and every other event is then fetched by its stream. On Citus all of that happens on the shards.
+CREATE OR REPLACE VIEW reporting_parts.conversations AS
+SELECT (started.recorded_at AT TIME ZONE '{zone}')::date AS day,
+       started.stream,
+       substr(started.stream, length('session/') + 1) AS session_id,
+       (started.data ->> 'conversation')::integer AS conversation,
+       -- Stored JSON leaves out its defaults, so a flag that is present is true.
+       started.data ? 'imported' AS imported,
+       coalesce(ending.deleted_at = ending.seq, false) AS deleted,
+       ending.erased,
+       started.recorded_at AS started_at,
+       started.seq AS first_seq,
+       coalesce(ending.seq - 1, 2147483647) AS last_seq
+FROM events AS started
+CROSS JOIN LATERAL (
+    -- A delete ends one conversation. An erasure also reaches back to all before it.
+    SELECT min(later.seq) AS seq,
+           min(later.seq) FILTER (WHERE later.type = 'conversation_deleted') AS deleted_at,
+           count(*) FILTER (WHERE later.type = 'session_erased') > 0 AS erased
+    FROM events AS later
+    WHERE later.stream = started.stream
+      AND later.seq > started.seq
+      AND later.type IN ('conversation_deleted', 'session_erased')
+) AS ending
+WHERE started.type = 'conversation_started';
+
+COMMENT ON VIEW reporting_parts.conversations IS
+'Internal. A row per conversation, with the range of seq that it covers.';

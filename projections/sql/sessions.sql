@@ -1,0 +1,29 @@
+CREATE OR REPLACE VIEW reporting.sessions AS
+SELECT day, stream, session_id, conversation, imported, deleted, erased, started_at, last_active_at, channel,
+       stage,
+       last_move ->> 'reason' AS reason,
+       last_move ->> 'from' AS previous_stage,
+       CASE WHEN stage = '0000' THEN 'finished' WHEN stage LIKE '000_' THEN 'handed_off' ELSE 'unfinished' END
+           AS outcome,
+       turns, failed_turns, model_attempts
+FROM (
+    SELECT day, stream, session_id, conversation, imported, deleted, erased, started_at,
+           max(recorded_at) AS last_active_at,
+           (array_agg(data ->> 'channel' ORDER BY seq) FILTER (WHERE data ? 'channel'))[1] AS channel,
+           coalesce((array_agg(data ->> 'stage' ORDER BY seq DESC) FILTER (WHERE data ? 'stage'))[1], '1001')
+               AS stage,
+           (array_agg(jsonb_build_object('from', stage_before, 'reason', data -> 'reason') ORDER BY seq DESC)
+               FILTER (WHERE data ->> 'stage' <> stage_before))[1] AS last_move,
+           max(turn) AS turns,
+           count(*) FILTER (WHERE type = 'turn_failed') AS failed_turns,
+           coalesce(sum(jsonb_array_length(data -> 'attempts')), 0) AS model_attempts
+    FROM reporting_parts.steps
+    GROUP BY day, stream, session_id, conversation, imported, deleted, erased, started_at
+) AS totals;
+
+COMMENT ON VIEW reporting.sessions IS
+'A row per conversation of a session, as it stands or as it stood when it ended. No rates. '
+'reason and previous_stage describe its last move. outcome is finished, handed_off or unfinished: a caller who '
+'dropped out, or is still talking. turns counts the caller''s messages and client events, retries aside. '
+'day is the date in the zone {zone} on which the conversation started. '
+'Deleted, erased and imported conversations are included, and flagged.';
