@@ -16,6 +16,7 @@ from app.store.database import Database, connection_options
 from app.store.schema import SERVICE_GRANTS
 from app.store.views import install_views
 
+OLDEST_SERVER = 15_00_00
 _MIGRATION_LOCK = 0x636C61696D6C6F67
 
 
@@ -74,7 +75,7 @@ def _config() -> Config:
 
 
 def _require_supported_server(connection: Connection) -> None:
-    if int(connection.scalar(text("SHOW server_version_num"))) < 15_00_00:
+    if int(connection.scalar(text("SHOW server_version_num"))) < OLDEST_SERVER:
         raise SetupError("claimlog needs PostgreSQL 15 or later.")
     if connection.scalar(text("SHOW server_encoding")) != "UTF8":
         raise SetupError("The database's encoding must be UTF8.")

@@ -1,0 +1,72 @@
+"""Opens each part as the service would, and runs its checks."""
+
+from contextlib import AsyncExitStack
+from functools import partial
+
+from app.bootstrap import _keyring, configured_model, database_urls, native_backend
+from app.errors import SetupError
+from app.services.doctor import contents, server
+from app.services.doctor.finding import Finding, Findings, failed, ok, run_checks, warning
+from app.services.doctor.model import model_server
+from app.settings import Settings, load_settings
+from app.store.database import open_database
+
+_SHORTEST_SECRET = 16
+
+
+async def examine() -> Findings:
+    try:
+        settings = load_settings()
+    except SetupError as error:
+        yield "settings", failed(error)
+        yield "others", Finding("skipped", "They need the settings.")
+        return
+
+    async def prompts() -> Finding:
+        return ok(f"{len(native_backend(settings, None).prompts.templates)} templates load.")
+
+    async def model() -> Finding:
+        return await model_server(configured_model(settings), settings.turn_timeout)
+
+    yield "settings", _api_keys(settings)
+    for findings in (_database(settings), run_checks({"prompts": prompts, "model": model})):
+        async for finding in findings:
+            yield finding
+
+
+def _api_keys(settings: Settings) -> Finding:
+    if weak := [key.name for key in settings.api_keys if len(key.secret) < _SHORTEST_SECRET]:
+        return warning(
+            f"In AGENT_API_KEYS, the secret of {', '.join(weak)} is under {_SHORTEST_SECRET} characters. "
+            "`openssl rand -hex 24` makes a better one."
+        )
+    if settings.database_url and not settings.api_keys:
+        return warning("Every caller is an admin, and only loopback is served. Set AGENT_API_KEYS.")
+    return ok("Every value is valid.")
+
+
+async def _database(settings: Settings) -> Findings:
+    async with AsyncExitStack() as stack:
+        try:
+            urls = stack.enter_context(database_urls(settings))
+            database = await stack.enter_async_context(open_database(urls.service, size=1, prepare=False))
+        except SetupError as error:
+            yield "database", failed(f"{error} Check DATABASE_URL." if settings.database_url else error)
+            yield "contents", Finding("skipped", "The schema, grants and keys need the database.")
+            return
+        checks = {
+            "database": partial(server.version, database),
+            "encoding": partial(server.encoding, database),
+            "durability": partial(server.durability, database),
+            "clock": partial(server.clock, database),
+            "locks": partial(server.locks, urls.locks),
+            "lock_table": partial(server.lock_table, database, settings),
+            "sharding": partial(server.sharding, database),
+            "schema": partial(contents.schema, database),
+            "triggers": partial(contents.triggers, database),
+            "grants": partial(contents.grants, database),
+        }
+        async for finding in run_checks(
+            {**checks, "keys": lambda: contents.keys(database, _keyring(settings))}
+        ):
+            yield finding

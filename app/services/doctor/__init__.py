@@ -1,0 +1,1 @@
+"""The checks of `claimlog doctor`. They only read."""
