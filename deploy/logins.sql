@@ -1,0 +1,7 @@
+-- Run once by psql, as a superuser. `claimlog migrate` then grants the service what it needs.
+\getenv owner_password OWNER_PASSWORD
+\getenv service_password SERVICE_PASSWORD
+
+CREATE ROLE claimlog_owner LOGIN PASSWORD :'owner_password';
+CREATE ROLE claimlog_service LOGIN PASSWORD :'service_password';
+CREATE DATABASE claimlog OWNER claimlog_owner TEMPLATE template0 ENCODING 'UTF8';

@@ -1,0 +1,144 @@
+"""deploy/nginx.conf over two real processes. Only its three addresses are changed."""
+
+import http.client
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.model_server import model_server
+from tests.support.models import Held, as_server, openai_settings
+from tests.support.programs import listening, open_folder, program
+from tests.support.reports import ONE_VEHICLE, play
+from tests.support.serving import (
+    ROOT,
+    Api,
+    environment_for,
+    eventually,
+    free_port,
+    ok,
+    problem,
+    serving_process,
+)
+
+
+@contextmanager
+def nginx_over(first, second):
+    config, port = (ROOT / "deploy/nginx.conf").read_text(), free_port()
+    for address, local in (("app1:8000", first), ("app2:8000", second), ("8080", port)):
+        assert config.count(address) == 1
+        config = config.replace(address, f"127.0.0.1:{local}")
+    with open_folder() as folder, Api(port) as api:
+        (folder / "nginx.conf").write_text(config)
+        command = [program("nginx"), "-p", folder, "-e", "stderr", "-c", folder / "nginx.conf"]
+        with listening(command, port) as api.logs:
+            yield api
+
+
+@pytest.fixture(scope="module")
+def site(database_url):
+    program("nginx")
+    site = SimpleNamespace(model=Held())
+    with model_server(as_server(lambda *call: site.model(*call))) as server:
+        site.environment = environment_for(database_url, **openai_settings(server))
+        with (
+            serving_process(site.environment) as site.first,
+            serving_process(site.environment) as site.second,
+            nginx_over(site.first.port, site.second.port) as site.proxy,
+        ):
+            yield site
+
+
+@pytest.fixture
+def held(site):
+    site.model = Held()
+    yield site.model
+    site.model.release()
+
+
+def get_as_written(port, path):
+    """httpx would tidy the path first."""
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.status, json.loads(response.read())
+
+
+def test_one_report_is_taken_by_both_replicas(site, session_id):
+    play(site.proxy.session(session_id), ONE_VEHICLE)
+    assert session_id in site.first.logs()
+    assert session_id in site.second.logs()
+
+
+def test_a_stream_is_accepted_while_its_model_still_works(site, held, session_id):
+    site.proxy.session(session_id).say("你好")
+    body = {"sessionId": session_id, "text": "我开得很慢，还是撞了"}
+    with site.proxy.stream("POST", "/chat?stream=true", json=body) as response:
+        lines = response.iter_lines()
+        assert next(lines) == "event: accepted"
+        held.wait_for()
+        held.release()
+        assert "event: done" in list(lines)
+
+
+@pytest.mark.parametrize("name", [".", "..", "a..b", "a.b@c:d"])
+def test_a_session_id_may_hold_dots(site, name):
+    site.proxy.session(name).set(sgdd="人民路")
+    status, body = get_as_written(site.proxy.port, f"/sessions/{name}")
+    assert (status, body["sessionId"]) == (200, name)
+
+
+@pytest.mark.parametrize("path", ["/sessions/a%2Fb", "/sessions/a%2F..%2F..%2Fhealthz", "//healthz"])
+def test_a_path_reaches_the_service_as_it_was_written(site, path):
+    assert get_as_written(site.proxy.port, path) == get_as_written(site.first.port, path)
+
+
+def test_a_body_may_be_as_large_as_the_service_allows(site, session_id):
+    def post(size):
+        body = json.dumps({"sessionId": session_id, "key": "acd"}).ljust(size)
+        return site.proxy.post("/get_info", content=body, headers={"Content-Type": "application/json"})
+
+    ok(post(65_536))
+    assert "65536" in problem(post(65_537), 413, "body_too_large")["detail"]
+    assert "proxy" in problem(post(2**20 + 1), 413, "body_too_large")["detail"]
+
+
+@pytest.mark.parametrize("path", ["/metrics", "/metrics?x=1", "/%6detrics"])
+def test_metrics_are_not_exposed(site, path):
+    assert site.first.get(path).status_code == 200
+    status, body = get_as_written(site.proxy.port, path)
+    assert (status, body["code"]) == (404, "not_found")
+
+
+def test_the_service_sees_the_host_and_scheme_that_the_browser_used(site):
+    headers = {"Host": "localhost:8443", "X-Forwarded-Proto": "https"}
+    assert (
+        site.proxy.get("/healthz/", headers=headers).headers["location"] == "https://localhost:8443/healthz"
+    )
+
+
+def test_with_no_replica_the_answer_is_a_problem_and_no_log_holds_the_query():
+    with nginx_over(free_port(), free_port()) as proxy:
+        response = proxy.get("/sessions?claimRef=private", headers={"Referer": "/?claimRef=private"})
+        problem(response, 503, "replica_unavailable")
+        assert response.headers["retry-after"] == "2"
+        eventually(lambda: '"path":"/sessions"' in proxy.logs())
+        assert "private" not in proxy.logs()
+
+
+def test_a_turn_whose_replica_dies_is_finished_by_the_other(site, held, session_id):
+    site.first.session(session_id).say("你好")
+    with serving_process(site.environment) as doomed, nginx_over(doomed.port, site.second.port) as proxy:
+        session = proxy.session(session_id)
+        with ThreadPoolExecutor() as threads:
+            # A new nginx starts with the first replica.
+            cut = threads.submit(session.post, "/chat", "key", text="我开得很慢，还是撞了")
+            held.wait_for()
+            doomed.process.kill()
+            problem(cut.result(), 503, "replica_unavailable")
+        held.release()
+        answers = [session.say("我开得很慢，还是撞了", "key") for _ in range(4)]
+        assert answers == answers[:1] * 4
+        assert session.resume()["openRun"] is None
