@@ -1,7 +1,7 @@
 # Paths here are relative, so that the checkout may lie in a folder with spaces.
 BIN := .venv/bin
 
-.PHONY: help run test lint lock
+.PHONY: help run test chaos lint lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-5s %s\n", $$1, $$2 }' Makefile
@@ -15,6 +15,11 @@ test: ## Run the tests on a real PostgreSQL (or some: ARGS=tests/unit)
 	@sh scripts/install-python-packages.sh dev
 	@sh scripts/install-postgresql.sh
 	$(BIN)/python -m pytest $(ARGS)
+
+chaos: ## Write through kills, restarts and cut connections, then check the log (ARGS="--seed 2")
+	@sh scripts/install-python-packages.sh dev
+	@sh scripts/install-postgresql.sh
+	$(BIN)/python -m tests.chaos.run $(ARGS)
 
 lint: ## Check style, formatting, types and the direction of imports
 	@sh scripts/install-python-packages.sh dev

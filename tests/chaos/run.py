@@ -1,0 +1,92 @@
+"""`make chaos`: clients write while faults strike, and then the log is checked."""
+
+import argparse
+import asyncio
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from tests.chaos.check import Stored, failed_turns, read_stored, violations
+from tests.chaos.clients import Clients, Write
+from tests.chaos.system import running_system
+from tests.support.serving import PATIENCE, eventually, sql
+
+CLIENTS = 16
+
+
+@dataclass
+class Run:
+    writes: list[Write]
+    faults: Counter
+    stored: Stored
+    violations: list[tuple[str, str]]
+
+
+def run(writes, faults, seed, on_fault=lambda line: None):
+    """The seed fixes the requests and the order of faults. How they interleave is the machine's doing."""
+    struck = Counter()
+    with running_system(seed) as system:
+        clients = Clients(system.ports, seed)
+        with ThreadPoolExecutor(CLIENTS) as threads:
+            playing = [threads.submit(clients.play) for _ in range(CLIENTS)]
+            try:
+                for number, fault in enumerate(system.faults(faults), 1):
+                    _wait_for(clients, number * writes // (faults + 1))
+                    on_fault(f"{number:3}. {fault.__name__}, after {clients.acknowledged} writes")
+                    fault()
+                    struck[fault.__name__] += 1
+                _wait_for(clients, writes)
+            finally:
+                clients.stopping.set()
+        for client in playing:
+            client.result()
+        stored = asyncio.run(read_stored(system.url))
+        found = [*violations(clients.writes, stored), *_aftermath(system, clients.writes)]
+    return Run(clients.writes, struck, stored, found)
+
+
+def _wait_for(clients, total):
+    """Also for some new writes, so that no fault strikes a system that is still down."""
+    total = max(total, clients.acknowledged + CLIENTS)
+    while (before := clients.acknowledged) <= total:
+        time.sleep(0.1)
+        eventually(lambda: clients.acknowledged > before)
+
+
+def _aftermath(system, writes):
+    """The replicas' caches agree, and they hold no lock."""
+    for session in sorted({write.body["sessionId"] for write in writes}):
+        first, second = (replica.get(f"/sessions/{session}") for replica in system.replicas)
+        if first.status_code not in (200, 404) or first.json() != second.json():
+            yield "replicas differ", session
+    try:
+        eventually(lambda: not sql(system.url, "SELECT FROM pg_locks WHERE locktype = 'advisory'"))
+    except AssertionError:
+        yield "lock left", f"an advisory lock is still held after {PATIENCE} s"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--writes", type=int, default=10_000, help="go on until more are acknowledged")
+    parser.add_argument("--faults", type=int, default=54)
+    parser.add_argument("--seed", type=int, default=1)
+    done = run(**vars(parser.parse_args()), on_fault=lambda line: print(line, flush=True))
+    counts = {
+        "acknowledged writes": Counter(write.path for write in done.writes if write.answers),
+        "faults": done.faults,
+        "errors that clients met": Counter(error for write in done.writes for error in write.errors),
+        "failed turns in the log": failed_turns(done.stored),
+        "violations": Counter(kind for kind, _ in done.violations),
+    }
+    print(f"{sum(map(len, done.stored.events.values()))} events in {len(done.stored.events)} chains")
+    for title, count in counts.items():
+        print(count.total(), title, dict(count.most_common()) or "")
+    for kind, where in done.violations[:50]:
+        print(f"{kind}: {where}")
+    sys.exit(bool(done.violations))
+
+
+if __name__ == "__main__":
+    main()

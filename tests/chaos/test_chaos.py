@@ -1,0 +1,101 @@
+"""A short run, and proof that its checker sees each kind of damage."""
+
+from copy import copy, deepcopy
+from dataclasses import replace
+
+import pytest
+
+from projections.events.session import FieldsSet, MessageReceived, TurnCompleted
+from tests.chaos.check import violations
+from tests.chaos.run import run
+
+
+@pytest.fixture(scope="module")
+def short_run():
+    return run(writes=200, faults=6, seed=1)
+
+
+def test_no_write_is_lost_or_doubled_under_every_kind_of_fault(short_run):
+    assert short_run.violations == []
+    assert len(short_run.faults) == 6
+    assert sum(bool(write.answers) for write in short_run.writes) > 200
+    assert any("no_answer" in write.errors for write in short_run.writes)
+
+
+def first(stored, kind):
+    found = ((events, r) for events in stored.events.values() for r in events if isinstance(r.event, kind))
+    return next(found)
+
+
+def answered(writes, path):
+    return next(write for write in writes if write.path == path and write.answers)
+
+
+def lose_an_append(writes, stored):
+    receipt = answered(writes, "/set_info").answers[0]["receipt"]
+    del stored.envelopes[receipt["stream"]][receipt["seq"] - 1]
+
+
+def set_twice(writes, stored):
+    events, recorded = first(stored, FieldsSet)
+    events.append(recorded)
+
+
+def complete_twice(writes, stored):
+    events, recorded = first(stored, TurnCompleted)
+    events.append(recorded)
+
+
+def open_a_turn_inside_another(writes, stored):
+    events, recorded = first(stored, MessageReceived)
+    events.insert(recorded.seq, replace(recorded, event=recorded.event.model_copy(update={"run": "other"})))
+
+
+def never_close_a_turn(writes, stored):
+    events, recorded = first(stored, MessageReceived)
+    events.append(recorded)
+
+
+def edit_an_event(writes, stored):
+    envelopes = next(iter(stored.envelopes.values()))
+    envelopes[0] = replace(envelopes[0], actor="someone else")
+
+
+def forget_a_head(writes, stored):
+    stored.heads.popitem()
+
+
+def show_another_reply(writes, stored):
+    answered(writes, "/chat").answers[0]["outputText"] += "。"
+
+
+def write_unasked(writes, stored):
+    writes.remove(answered(writes, "/set_info"))
+
+
+def answer_500(writes, stored):
+    writes[0].errors.append("internal_error")
+
+
+@pytest.mark.parametrize(
+    ("damage", "kind"),
+    [
+        (lose_an_append, "lost"),
+        (set_twice, "doubled"),
+        (complete_twice, "doubled"),
+        (open_a_turn_inside_another, "interleaved"),
+        (never_close_a_turn, "left open"),
+        (edit_an_event, "broken chain"),
+        (forget_a_head, "wrong head"),
+        (show_another_reply, "answer differs"),
+        (write_unasked, "invented"),
+        (answer_500, "unexpected error"),
+    ],
+)
+def test_the_checker_reports_damage(short_run, damage, kind):
+    writes, stored = deepcopy(short_run.writes), copy(short_run.stored)
+    stored.heads = dict(stored.heads)
+    stored.events = {stream: list(events) for stream, events in stored.events.items()}
+    stored.envelopes = {stream: list(envelopes) for stream, envelopes in stored.envelopes.items()}
+    damage(writes, stored)
+    assert kind in dict(violations(writes, stored))
