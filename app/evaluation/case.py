@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from app.backends.native import NativeBackend
+from app.intake.text import plain
 from app.settings import Settings
 from projections.events.attempt import Attempt
 
 Verdict = Literal["right", "asked_again", "wrong", "skipped"]
+
+AS_TYPED = BeforeValidator(lambda word: plain(word).text if isinstance(word, str) else word)
+"""For a keyword: its case, its width and the spaces around it do not matter."""
 
 
 class Miss(NamedTuple):

@@ -1,10 +1,10 @@
 """Cases that are whole turns: golden conversations, and single messages with the right action."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from app.evaluation.case import Result, Strict, Subject
+from app.evaluation.case import AS_TYPED, Result, Strict, Subject
 from app.evaluation.expectations import Instant
 from app.evaluation.script import Script, Scripted
 from app.evaluation.steps import Step, Text
@@ -72,7 +72,7 @@ class OneMessage(Scripted):
     pending_question: Topic | None = None
     prior: _Facts = _Facts()
     expect: _Facts
-    action: Literal["continue", "clarify", "handoff"]
+    action: Annotated[Literal["continue", "clarify", "handoff"], AS_TYPED]
     reason: str | None = None
     extra: dict[str, Any] = Field(default_factory=dict)
     tags: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """What a case expects of fields, and whether a value meets it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime, time, timedelta
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ _MINUTE = timedelta(minutes=1)
 
 def instant(text: str, today: datetime) -> datetime:
     """A date and a time, or a time of day alone."""
-    if "-" in text or "/" in text or "年" in text:
+    if re.search("[-/.年]", text):
         return in_zone(parse_instant(text), today.tzinfo)
     try:
         clock = time.fromisoformat(":".join(part.zfill(2) for part in plain(text).text.split(":")))

@@ -36,8 +36,7 @@ def load(paths: Iterable[Path]) -> list[Found]:
 
 def cases_in(text: str, path: Path) -> list[Found]:
     try:
-        is_yaml = path.suffix.lower() in _YAML or not (path.suffix.lower() == ".jsonl" or _is_json(text))
-        entries = yaml_entries(text) if is_yaml else _json_entries(text)
+        entries = _json_entries(text) if _is_json_lines(text, path) else yaml_entries(text)
         found = [Found(path, entry.line, _case(entry)) for entry in entries]
     except BadFile as error:
         raise SetupError(f"{path}, {error}.") from None
@@ -72,8 +71,10 @@ def _load(path: Path) -> list[Found]:
         raise SetupError(f"{path} is not UTF-8, UTF-16 or GBK text.") from None
 
 
-def _is_json(text: str) -> bool:
-    return text.lstrip().startswith("{")
+def _is_json_lines(text: str, path: Path) -> bool:
+    """A JSON array is also a YAML list."""
+    start, suffix = text.lstrip()[:1], path.suffix.lower()
+    return start != "[" if suffix == ".jsonl" else start == "{" and suffix not in _YAML
 
 
 def _json_entries(text: str) -> Iterator[Entry]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
-from app.evaluation.case import Case, Miss, Result, Strict, Subject
+from app.evaluation.case import AS_TYPED, Case, Miss, Result, Strict, Subject
 from app.evaluation.expectations import Instant, Key, instant, shown
 from app.evaluation.steps import Text
 from app.intake.fields import FIELDS, INJURY
@@ -36,7 +36,7 @@ class TimeSentence(Sentence):
     model_config = ConfigDict(extra="ignore")
 
     asked: bool = True
-    expect: Literal["past", "future", "unclear", "none"]
+    expect: Annotated[Literal["past", "future", "unclear", "none"], AS_TYPED]
     earliest: Instant | None = None
     latest: Instant | None = None
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
-from app.evaluation.case import Miss, Strict
+from app.evaluation.case import AS_TYPED, Miss, Strict
 from app.evaluation.expectations import Instant, Key, Values, false_values, parsed_values, shown
 from app.intake.fields import FIELDS
 from app.intake.fills import GUARDED
@@ -37,7 +37,7 @@ Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT), AfterValidat
 
 class Step(Strict):
     say: Text | None = None
-    event: ClientEvent | None = None
+    event: Annotated[ClientEvent | None, AS_TYPED] = None
     set: dict[Key, Any] = Field(default_factory=dict)
     """With a message, the values arrive while its turn runs."""
     at: Instant | None = None

@@ -1,0 +1,181 @@
+import asyncio
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from app.bootstrap import native_backend, open_service
+from app.errors import Problem
+from app.evaluation.capture import capture
+from app.evaluation.case import Subject
+from app.evaluation.files import cases_in
+from app.evaluation.rerun import rerun
+from app.intake.reader import Risk
+from app.llm.model import ModelError
+from app.services.audit.history import read_history
+from app.settings import Settings
+from projections.streams import session_stream
+from tests.support.models import Held, as_fake, fact, facts, plain_model
+from tests.support.reports import TWO_VEHICLES, play
+from tests.support.serving import claimlog, environment_for, ok, serving, settings_for, sql
+
+PERSONAL = "张伟|李娜|A12345|B67890|19491231|002X|13812345678|5678|4321"
+
+
+class Moody:
+    """Fails once on 坏 and on 断, and sees a name in 老周 where the reader does not."""
+
+    def __init__(self):
+        self.garbage, self.errors = 2, 1
+
+    def __call__(self, messages, extracting):
+        said = "".join(message["content"] for message in messages if message["role"] == "user")
+        if "坏" in said and self.garbage:
+            self.garbage -= 1
+            return "garbage"
+        if "断" in said and self.errors:
+            self.errors -= 1
+            return ModelError("server_error", "down")
+        if extracting and "老周" in messages[-1]["content"]:
+            return facts(fact("party2_name", "周建国", "老周"))
+        return plain_model(messages, extracting)
+
+
+@pytest.fixture(scope="module")
+def api(database_url):
+    with serving(database_url) as api:
+        yield api
+
+
+def history(database_url, session_id):
+    async def read():
+        async with open_service(settings_for(database_url)) as service:
+            return await read_history(service, session_stream(session_id), reveal=True)
+
+    return asyncio.run(read())
+
+
+def subject(model=None, **settings):
+    settings = Settings(**settings)
+    return Subject(settings, native_backend(settings, model))
+
+
+def played(events, model=None, start=1, reveal=True, **settings):
+    through = subject(model, **settings)
+    return asyncio.run(rerun(events, through, start=start, recorded_outputs=model is None, reveal=reveal))
+
+
+def assert_unchanged(moments):
+    assert [
+        (m.seq, m.differences, m.never_recorded) for m in moments if m.differences or m.never_recorded
+    ] == []
+    assert [m.rerun_reply for m in moments] == [m.recorded_reply for m in moments]
+
+
+@pytest.fixture(scope="module")
+def eventful(database_url):
+    """A model's session with two failed turns and their retries, a raced set, a stale yes and a delete."""
+    held = Held(then=Moody())
+    with serving(database_url, model=as_fake(held)) as api, ThreadPoolExecutor() as pool:
+        session = api.session("rerun-eventful")
+        session.say("你好")
+        session.delete()
+        first = session.say("人没事，十分钟前追尾了前车")
+        for key, text in (("a", "在人民路，车灯坏了"), ("b", "刚才信号断了，我还在现场")):
+            assert session.post("/chat", key, text=text).status_code == 502
+            session.say(text, key)
+        slow = pool.submit(session.post, "/chat", text="慢点说，一共两辆车")
+        held.wait_for()
+        session.set(jdcsl=1, ywrysw=False)
+        held.release()
+        ok(slow.result())
+        session.say("对", replyTo=first["runId"])
+        session.say("那个是老周")
+    return history(database_url, "rerun-eventful")
+
+
+def test_an_untouched_session_with_a_model_shows_no_difference_from_any_seq(eventful):
+    assert {"retry", "set", "message"} == {moment.kind for moment in played(eventful)}
+    for start in range(1, eventful[-1].seq + 1):
+        assert_unchanged(played(eventful, start=start))
+
+
+def test_another_model_shows_where_it_differs_and_withholds_personal_values(eventful):
+    moments = played(eventful, as_fake(plain_model), reveal=False)
+    found = [difference for moment in moments for difference in moment.differences]
+    assert found[0] == ("turn", "failed: model_output_unusable", "answered")
+    assert ("xm2", "candidate (withheld)", "unknown") in found
+    assert not re.search("周|人民路", repr(moments))
+
+
+def test_a_changed_rule_shows_the_first_difference_and_the_call_never_recorded(database_url, session_id):
+    with serving(database_url, model=as_fake(plain_model)) as api:
+        play(api.session(session_id), [("人没事", "1001"), ("三辆车", "0004"), ("我追尾了前车", "0004")])
+    events = history(database_url, session_id)
+    same, first, later = played(events, handoff_rules_off=frozenset({Risk.MANY_VEHICLES}))
+    assert same.differences == ()
+    assert first.differences[0] == ("stage", "0004 three_or_more_vehicles", "1002 greeted")
+    assert (first.never_recorded, later.never_recorded) == ("reply", "extraction")
+    assert_unchanged(played(events, start=later.seq, handoff_rules_off=frozenset({Risk.MANY_VEHICLES})))
+    with pytest.raises(Problem, match="last event is seq"):
+        played(events, start=99)
+
+
+def test_the_command_records_its_access_and_writes_nothing_to_the_session(api, database_url, session_id):
+    play(api.session(session_id), TWO_VEHICLES)
+    heads = "SELECT split_part(stream, '/', 1), count(*) FROM events WHERE stream LIKE %s GROUP BY 1"
+    before = dict(sql(database_url, heads, [f"%/{session_id}"]))
+    done = claimlog("rerun", session_id, env=environment_for(database_url))
+    assert "No difference" in done.stdout, done.stderr
+    assert not re.search(PERSONAL, done.stdout.replace(session_id, ""))
+    done = claimlog("rerun", session_id, "--from", 4, "--reveal", "--json", env=environment_for(database_url))
+    result = json.loads(done.stdout)
+    assert result["firstDifference"] is None
+    assert [item["text"] for item in result["items"]] == [text for text, _ in TWO_VEHICLES[1:]]
+    assert dict(sql(database_url, heads, [f"%/{session_id}"])) == {**before, "access": 2}
+
+
+def test_a_session_becomes_a_masked_case_that_passes(api, database_url, session_id, tmp_path):
+    session = api.session(session_id)
+    session.set(sjhm1="13812345678")
+    play(session, TWO_VEHICLES)
+    path = tmp_path / "case.yaml"
+    done = claimlog("eval", "add", session_id, "--output", path, env=environment_for(database_url))
+    assert "a person must read" in done.stderr
+    text = path.read_text("utf-8")
+    assert not re.search(PERSONAL, text)
+    (found,) = cases_in(text, path)
+    assert (len(found.case.steps), found.case.steps[-1].stage) == (len(TWO_VEHICLES) + 1, "0000")
+    assert asyncio.run(found.case.run(subject())).verdict == "right"
+
+
+def test_retries_and_a_raced_set_become_steps_that_pass(eventful):
+    text = asyncio.run(capture(eventful, subject(), "eventful")).text
+    (found,) = cases_in(text, Path("case.yaml"))
+    assert [bool(step.set) for step in found.case.steps] == [False, False, False, True, False, False]
+    assert found.case.steps[4].stale
+    assert asyncio.run(found.case.run(subject(as_fake(plain_model)))).verdict == "right"
+
+
+def test_a_session_that_only_a_model_gets_right_is_marked_so(database_url, session_id):
+    def sees_the_request(messages, extracting):
+        return facts() if extracting else "<state>0001</state>好的。"
+
+    with serving(database_url, model=as_fake(sees_the_request)) as api:
+        play(api.session(session_id), [("你好", "1001"), ("没有", "0001")])
+    case = asyncio.run(capture(history(database_url, session_id), subject(), "a request"))
+    (found,) = cases_in(case.text, Path("case.yaml"))
+    assert found.case.needs_model
+    assert "missed hand-off" in case.notes[0]
+    assert asyncio.run(found.case.run(subject(as_fake(sees_the_request)))).verdict == "right"
+
+
+def test_an_erased_session_gives_neither_a_rerun_nor_a_case(eventful):
+    erased = [replace(one, event=one.event.model_copy(update={"sealed": None})) for one in eventful]
+    with pytest.raises(Problem, match="erased"):
+        played(erased)
+    with pytest.raises(Problem, match="erased"):
+        asyncio.run(capture(erased, subject(), "erased"))
