@@ -25,6 +25,7 @@ def read_description(message: Message, details: list[Span]) -> Finding | None:
         elif words("{manoeuvre}").search(clause) or (message.key == "sgyy" and clause.strip("_在我")):
             spans.append(span)
     for start, end in joined(message, spans, reach=4):
-        if any(start <= crash < end for crash in crashes):
+        says_how = not words("{only_a_crash}").fullmatch(text, start, end)
+        if says_how and any(start <= crash < end for crash in crashes):
             return sliced(message, "sgyy", (start, end))
     return None
