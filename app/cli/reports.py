@@ -110,7 +110,8 @@ def report_login(name: Annotated[str, typer.Argument(help="The login's name.")])
         password = make_report_login(urls.owner, name)
     owner = conninfo_to_dict(urls.owner)
     # None of the owner's own credentials, such as a client certificate.
-    address = urlencode({key: owner[key] for key in ("host", "port", "sslmode") if key in owner}, safe="/")
+    kept = [(key, value) for key, value in owner.items() if key in ("host", "port", "sslmode")]
+    address = urlencode(kept, safe="/", quote_via=quote)
     database = quote(str(owner.get("dbname") or owner.get("user", "")))
     typer.echo(f"{name} can read the schema reporting. Its password is shown only this once:", err=True)
     typer.echo(f"postgresql://{name}:{password}@/{database}?{address}".removesuffix("?"))

@@ -4,10 +4,7 @@ SELECT (e.recorded_at AT TIME ZONE '{zone}')::date AS day,
        e.stream,
        CASE WHEN split_part(e.stream, '/', 1) IN ('session', 'drafts') THEN split_part(e.stream, '/', 2) END
            AS session_id,
-       (SELECT max((started.data ->> 'conversation')::integer)
-        FROM events AS started
-        WHERE started.stream = e.stream AND started.seq < e.seq AND started.type = 'conversation_started')
-           AS conversation,
+       latest.conversation,
        regexp_replace(e.stream, '/', '~') || '~' || (e.data ->> 'run') AS run_id,
        e.seq,
        place::integer AS attempt,
@@ -17,11 +14,17 @@ SELECT (e.recorded_at AT TIME ZONE '{zone}')::date AS day,
        call ->> 'model' AS model,
        coalesce(call ->> 'status', 'accepted') AS status,
        call ? 'repair' AS repair,
-       ARRAY(SELECT jsonb_array_elements_text(call -> 'violations')) AS violations,
+       coalesce(call -> 'violations', '[]') AS violations,
        (call ->> 'ms')::integer AS ms,
        (call ->> 'promptTokens')::integer AS prompt_tokens,
        (call ->> 'completionTokens')::integer AS completion_tokens
 FROM events AS e
+-- A subquery in the select list would run for each attempt, at a cost that sets off the JIT compiler.
+LEFT JOIN LATERAL (
+    SELECT max((started.data ->> 'conversation')::integer) AS conversation
+    FROM events AS started
+    WHERE started.stream = e.stream AND started.seq < e.seq AND started.type = 'conversation_started'
+) AS latest ON true
 CROSS JOIN LATERAL jsonb_array_elements(e.data -> 'attempts') WITH ORDINALITY AS attempts (call, place)
 WHERE e.data ? 'attempts';
 

@@ -144,7 +144,7 @@ scripts:
       - {say: 我说车在路口被刮了一下, faults: [bad_json, bad_json]}
       - {say: 车被刮了，听得到吗, faults: [server_error]}
   - {id: demo-not-understood, days_ago: 8, at: "06:52", ends: 0002 not_understood,
-     steps: [你好, 没有, 倒车的时候撞到了柱子, 那个什么, 就是那个, 怎么说呢]}
+     steps: [你好, 没有, 倒车的时候撞到了柱子, 那个什么, 就是那个, 这个这个]}
   - {id: demo-injury, days_ago: 11, at: "18:37", ends: 0003 injury, steps: [撞车了，对方司机腿在流血]}
   - {id: demo-injury-later, days_ago: 4, at: "08:49", ends: 0003 injury,
      steps: [*rear_end, *photos, *two_cars, *two_parties, 对, {say: 脖子开始疼了, after_seconds: 1500}]}
