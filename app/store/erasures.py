@@ -16,9 +16,12 @@ WHERE stream > %s AND starts_with(stream, %s) AND started_at < %s AND NOT 'erase
 ORDER BY stream LIMIT %s
 """
 _LAST_ERASURES = """
-SELECT DISTINCT ON (stream) stream, seq, hash, recorded_at FROM events
-WHERE stream > %s AND starts_with(stream, %s) AND type = %s
-ORDER BY stream, seq DESC LIMIT %s
+SELECT stream, seq, hash, recorded_at
+FROM events JOIN (
+    SELECT stream, max(seq) AS seq FROM events
+    WHERE stream > %s AND starts_with(stream, %s) AND type = %s GROUP BY stream ORDER BY stream LIMIT %s
+) page USING (stream, seq)
+ORDER BY stream
 """
 
 

@@ -22,12 +22,14 @@ FROM events LEFT JOIN data_keys USING (stream, seq)
 WHERE stream BETWEEN %s AND %s
 ORDER BY stream, seq
 """
+# Grouping walks the primary key and stops. DISTINCT ON would sort the rest of the table for each page.
 _HEADS = """
-SELECT DISTINCT ON (stream) stream, seq, coalesce(hash, ''), coalesce(key_id, ''), coalesce(signature, '')
-FROM events
-WHERE stream {beyond} %s
-ORDER BY stream, seq DESC
-LIMIT %s
+SELECT stream, seq, coalesce(hash, ''), coalesce(key_id, ''), coalesce(signature, '')
+FROM events JOIN (
+    SELECT stream, max(seq) AS seq FROM events
+    WHERE stream {beyond} %s GROUP BY stream ORDER BY stream LIMIT %s
+) page USING (stream, seq)
+ORDER BY stream
 """
 
 

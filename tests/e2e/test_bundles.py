@@ -1,5 +1,6 @@
 import json
 from base64 import b64encode
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -98,8 +99,16 @@ def test_a_bundle_that_was_pretty_printed_and_saved_on_windows_still_verifies(ca
     assert (answer["ok"], answer["pinnedTo"]) == (True, 6)
 
 
+def a_moment_later(bundle):
+    return (datetime.fromisoformat(bundle["events"][0]["recordedAt"]) + timedelta(microseconds=1)).isoformat()
+
+
 EDITS = {
     "a public value": (lambda b: b["events"][4]["data"].update(stage="0000"), "the hash does not match"),
+    "a microsecond": (
+        lambda b: b["events"][0].update(recordedAt=a_moment_later(b)),
+        "the hash does not match",
+    ),
     "1 as 1.0": (lambda b: b["events"][0]["data"].update(conversation=1.0), "the hash does not match"),
     "the stream": (lambda b: b.update(stream="session/other"), "the hash does not match"),
     "the last append cut": (lambda b: b["events"].pop(), CHANGED),
