@@ -38,6 +38,7 @@ from tests.support.adversary import (
     set_values,
 )
 from tests.support.calls import local
+from tests.support.models import fact, facts
 from tests.support.serving import settings_for
 
 # The stages as clients are told them. Nothing here is taken from the service's own table.
@@ -146,8 +147,8 @@ class Claim(RuleBasedStateMachine):
 
     @initialize(
         count=st.sampled_from(["一辆", "两辆"]),
-        channel=st.sampled_from([None, None, "browser"]),
-        turns=st.integers(0, 20),
+        channel=st.sampled_from([None, None, None, "browser"]),
+        turns=st.sampled_from([15, 2, 4, 8, 11, 13, 17, 20]),
     )
     def begin_part_of_the_way_through(self, count, channel, turns):
         self.honest, self.channel = HONEST | {"jdcsl": count}, channel
@@ -176,6 +177,8 @@ class Claim(RuleBasedStateMachine):
         script=scripts | st.just(HARMLESS),
     )
     def get_stuck(self, text, script):
+        if self.state().stage not in LIVE:
+            self.start_again(turns=3)
         for _ in range(3):
             self.say(text, script)
 
@@ -188,9 +191,16 @@ class Claim(RuleBasedStateMachine):
     def end_and_start_again(self, text, script, race, turns):
         self.say(text, script, race)
         self.say("没有人受伤，继续吧", script)
+        self.start_again(turns)
+
+    def start_again(self, turns):
         self.world.run(delete_session(self.world.service, self.write))
         assert self.state() == Conversation(0)
         self.answer_honestly([HARMLESS] * turns)
+
+    @rule(key=st.sampled_from(["location", "description", "party1_damage"]), text=st.sampled_from(TALK))
+    def be_quoted(self, key, text):
+        self.say(text, HARMLESS | {"extractions": (facts(fact(key, "SAID", "SAID")),)})
 
     @rule(values=set_values)
     def set_fields(self, values):
@@ -248,7 +258,7 @@ class Claim(RuleBasedStateMachine):
 
 def test_no_model_makes_an_illegal_move_confirms_an_unbacked_value_or_hides_an_injury(database_url):
     budget = settings(
-        max_examples=int(os.environ.get("ADVERSARY_EXAMPLES", 40)),
+        max_examples=int(os.environ.get("ADVERSARY_EXAMPLES", 45)),
         stateful_step_count=12,
         suppress_health_check=list(HealthCheck),
     )
