@@ -14,7 +14,8 @@ SELECT (e.recorded_at AT TIME ZONE '{zone}')::date AS day,
        call ->> 'model' AS model,
        coalesce(call ->> 'status', 'accepted') AS status,
        call ? 'repair' AS repair,
-       coalesce(call -> 'violations', '[]') AS violations,
+       -- They are plain codes, so their JSON array differs from an array literal only in its brackets.
+       translate(coalesce(call ->> 'violations', '[]'), '[]', '{}')::text[] AS violations,
        (call ->> 'ms')::integer AS ms,
        (call ->> 'promptTokens')::integer AS prompt_tokens,
        (call ->> 'completionTokens')::integer AS completion_tokens
