@@ -10,6 +10,7 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
 from app.errors import SetupError
+from app.store.citus import DISTRIBUTED, IS_INSTALLED
 from app.store.migrate import engine_for
 from app.store.views import execute, grant_views
 
@@ -42,6 +43,7 @@ def make_report_login(owner_url: str, login: str) -> str:
     password = secrets.token_urlsafe(24)
     try:
         with engine_for(owner_url).begin() as connection:
+            _require_local_tables(connection)
             _create(connection, login, password)
             grant_views(connection, login)
             if rights := connection.scalars(text(_OTHER_RIGHTS), {"login": login}).all():
@@ -55,6 +57,14 @@ def make_report_login(owner_url: str, login: str) -> str:
             "This needs a migrated database, and its owner, with CREATEROLE, in AGENT_MIGRATION_URL."
         ) from None
     return password
+
+
+def _require_local_tables(connection: Connection) -> None:
+    if connection.scalar(text(IS_INSTALLED)) and "events" in connection.scalars(text(DISTRIBUTED)).all():
+        raise SetupError(
+            "Citus reads shards with the reader's own rights, so no login can see the views alone. "
+            "docs/reports.md gives the least grants that work."
+        )
 
 
 def _create(connection: Connection, login: str, password: str) -> None:

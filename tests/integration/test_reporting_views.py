@@ -16,7 +16,7 @@ from app.store.views import VIEWS
 from projections.events.attempt import Attempt
 from projections.events.session import ConversationStarted, Evidence, FieldsSet, Fill, TurnFailed
 from projections.fold import Fold
-from tests.support.postgres import changed, service_login
+from tests.support.postgres import changed, citus_workers, service_login
 from tests.support.reporting import columns, view
 from tests.support.serving import claimlog, environment_for, settings_for, sql
 
@@ -43,6 +43,12 @@ def login(own_database_url):
     if sql(own_database_url, "SELECT 1 FROM pg_roles WHERE rolname = %s", [name]):
         sql(own_database_url, f"DROP OWNED BY {name}")
         sql(own_database_url, f"DROP ROLE {name}")
+
+
+@pytest.fixture
+def without_citus(server_url):
+    if citus_workers(server_url):
+        pytest.skip("Citus allows no login that sees the views alone")
 
 
 async def test_a_correction_is_told_from_statuses_and_sources_where_the_value_is_sealed(own_database_url):
@@ -121,6 +127,7 @@ def test_claims_has_a_column_for_each_public_field_and_no_other(database_url):
     assert {name for (name,) in named} & FIELDS.keys() == public
 
 
+@pytest.mark.usefixtures("without_citus")
 async def test_the_report_login_reads_the_views_and_can_do_nothing_else(own_database_url, login):
     await store(own_database_url, "session/a", STARTED)
     done = claimlog("report-login", login, env=environment_for(own_database_url))
@@ -146,6 +153,7 @@ async def test_the_report_login_reads_the_views_and_can_do_nothing_else(own_data
     assert make_report_login(own_database_url, login) not in done.stdout
 
 
+@pytest.mark.usefixtures("without_citus")
 def test_no_report_login_is_made_that_could_do_more(own_database_url, login):
     with pytest.raises(SetupError, match="is not a report login"):
         make_report_login(own_database_url, sql(own_database_url, "SELECT current_user::text")[0][0])
