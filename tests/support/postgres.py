@@ -54,7 +54,12 @@ def fresh_database(server_url):
 def migrated_database(server_url):
     """On a Citus cluster its tables are distributed."""
     with fresh_database(server_url) as url:
-        migrate(url, url, distribute=bool(citus_workers(url)))
+        on_citus = bool(citus_workers(url))
+        migrate(url, url, distribute=on_citus)
+        if on_citus:
+            # For the tests that switch off a trigger to damage the log.
+            name = conninfo_to_dict(url)["dbname"]
+            _execute(url, f"ALTER DATABASE {name} SET citus.enable_unsafe_triggers = on")
         yield url
 
 
