@@ -10,10 +10,19 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from app.errors import Code
 from tests.support.serving import PATIENCE
 
-RETRIED = {"no_answer", *(code.text for code in Code if code.retry_after is not None)}
+RETRIED = {
+    "no_answer",
+    "turn_fenced",
+    "session_busy",
+    "database_unavailable",
+    "model_failed",
+    "model_output_unusable",
+    "model_timeout",
+    "model_unavailable",
+}
+"""What the faults may cause."""
 SESSIONS_AT_ONCE = 8
 WRITES_PER_SESSION = 25
 
