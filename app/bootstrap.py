@@ -8,6 +8,7 @@ from datetime import datetime
 from pydantic import ValidationError
 
 from app import resources
+from app.advisor.drafter import Drafter
 from app.backends.briefing import Briefing
 from app.backends.native import NativeBackend
 from app.errors import SetupError
@@ -45,7 +46,7 @@ def database_urls(settings: Settings) -> Iterator[Urls]:
         return
     try:
         with private_cluster(settings.data_dir) as cluster:
-            migrate(cluster.owner_url, cluster.service_url)
+            migrate(cluster.owner_url, cluster.service_url, zone=settings.timezone.key)
             yield Urls(cluster.service_url, cluster.owner_url, cluster.service_url)
     except ClusterError as error:
         raise SetupError(str(error)) from None
@@ -77,6 +78,7 @@ async def open_service(
         if model and settings.max_model_calls_per_day:
             model = RationedModel(model, settings, log, settings.max_model_calls_per_day)
         backend = native_backend(settings, model)
+        drafter = Drafter(model, backend.prompts, settings.turn_timeout)
         await save_templates(log.database, backend.prompts.templates)
         locks = await stack.enter_async_context(
             open_locks(
@@ -86,7 +88,7 @@ async def open_service(
                 in_all=settings.max_turns_in_flight,
             )
         )
-        service = Service(settings, log, locks, backend, backend.wording)
+        service = Service(settings, log, locks, backend, backend.wording, drafter)
         stack.push_async_callback(service.drain)
         yield service
 

@@ -20,6 +20,8 @@ class Code(Enum):
     SESSION_BUSY = 409, "The session is busy", 1
     SESSION_FULL = 409, "The session has reached its limit of events"
     LEGAL_HOLD = 409, "The session is under a legal hold"
+    MODEL_REQUIRED = 409, "The provider has no model"
+    OPTED_OUT = 409, "The customer has opted out of marketing"
     CONVERSATION_ENDED = 410, "The conversation has ended"
     BODY_TOO_LARGE = 413, "The body is too large"
     RATE_LIMITED = 429, "The API key has made too many requests", 60

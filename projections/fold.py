@@ -30,3 +30,7 @@ class Fold(Generic[State]):
 
     def over(self, events: Iterable[Recorded]) -> State:
         return reduce(self.evolve, events, self.initial)
+
+
+NO_STATE = Fold(None, lambda state, _: state)
+"""For a stream that is only appended to."""

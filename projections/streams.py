@@ -2,6 +2,8 @@
 
 SESSION = "session/"
 ACCESS = "access/"
+DRAFTS = "drafts/"
+CUSTOMER = "customer/"
 _RUN_SEPARATOR = "~"
 
 
@@ -12,6 +14,10 @@ def session_stream(session_id: str) -> str:
 def access_stream(session_id: str) -> str:
     """Who has seen a session's sealed content."""
     return ACCESS + session_id
+
+
+def drafts_stream(session_id: str) -> str:
+    return DRAFTS + session_id
 
 
 def id_of(stream: str) -> str:

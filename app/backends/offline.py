@@ -1,22 +1,15 @@
 """A conversation held in memory, through the same backend and the same fold as a live one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime
 
 from app.backends.backend import Backend
-from app.backends.outcome import split_values
-from app.intake import handoffs
-from app.intake.fills import is_injury
 from app.intake.utterance import Utterance
-from app.intake.wording import Wording
 from projections.conversation import Conversation, evolve
 from projections.events import Event, Recorded
 from projections.events.session import (
     ConversationStarted,
-    FieldsSet,
-    Fill,
     MessageReceived,
-    SetWords,
     TurnCompleted,
     TurnFailed,
 )
@@ -49,19 +42,3 @@ class Offline:
         event = turn.outcome(self.conversation).event
         self.record(event, at)
         return event
-
-
-def fields_set(conversation: Conversation, fills: Sequence[Fill], wording: Wording) -> FieldsSet:
-    """What `set_info` records, without its client's words."""
-    restated = tuple(
-        fill.key
-        for fill in fills
-        if (conversation.status(fill.key), conversation.confirmed(fill.key)) == (fill.status, fill.value)
-    )
-    changes, private = split_values(tuple(fill for fill in fills if fill.key not in restated))
-    stage, reason, reply = conversation.stage, None, ""
-    if any(map(is_injury, fills)) and stage != handoffs.INJURY.to:
-        stage, reason, _ = handoffs.INJURY
-        reply = wording.arrival(stage, reason)
-    words = SetWords(values=private, reply=reply)
-    return FieldsSet(fills=changes, restated=restated, stage=stage, reason=reason, sealed=words)

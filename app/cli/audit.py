@@ -20,7 +20,9 @@ def sessions(
     session_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this session.")] = None,
     stage: Annotated[str | None, typer.Option(help="A stage code, such as 0003.")] = None,
     reason: Annotated[str | None, typer.Option(help="Why it came to its stage, such as injury.")] = None,
-    flag: Annotated[str | None, typer.Option(help="deleted, erased, failed or held.")] = None,
+    flag: Annotated[
+        str | None, typer.Option(help="deleted, erased, failed, handled, held or imported.")
+    ] = None,
     since: Annotated[str | None, typer.Option(help="Started on or after this day or instant.")] = None,
     until: Annotated[str | None, typer.Option(help="Started by this day, or before this instant.")] = None,
     claim_ref: Annotated[str | None, typer.Option(help="A claimRef that a write carried.")] = None,

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from app.cli import audit_text as text
 from app.cli.audit_text import Row, instant, one_line, plain
+from app.services.audit.drafting import Drafting
 from app.services.audit.replay import Moment, Replay
 from app.services.audit.run import RebuiltAttempt, Run
 from app.services.audit.views import AuditedMessage
@@ -42,6 +43,26 @@ def replay_page(replay: Replay) -> Iterator[RenderableType]:
                 place = [Text(), Text()]
         title = f"conversation {number} · {day} (UTC{moment.recorded_at:%z})"
         yield from (Rule(Text(title), style="dim", align="left"), table)
+    if replay.advisors:
+        yield from text.warning(replay.advisors.damage)
+        for drafting in replay.advisors.runs:
+            title = f"drafts for conversation {drafting.conversation} · {instant(drafting.recorded_at)}"
+            yield from (Rule(Text(title), style="dim", align="left"), text.labelled(_drafting_rows(drafting)))
+
+
+def _drafting_rows(drafting: Drafting) -> Iterator[Row]:
+    yield "run", one_line(drafting.run_id, "dim")
+    asked = one_line(drafting.request) if drafting.request else text.withheld(drafting.withheld)
+    yield "request", asked + one_line(f"  by {drafting.actor}", "dim")
+    yield "scenario", one_line(", ".join(filter(None, (drafting.scenario, drafting.modifier))) or "-")
+    yield from (("model", text.attempt_line(attempt)) for attempt in drafting.attempts)
+    if drafting.failure:
+        yield "failed", one_line(drafting.failure, "bold red")
+    yield from ((f"draft {index}", one_line(draft, "cyan")) for index, draft in enumerate(drafting.drafts))
+    for choice in drafting.choices:
+        notes = ", ".join((f"by {choice.actor}", *(["edited"] if choice.edited else []), *choice.warnings))
+        words = one_line(choice.text) if choice.text else text.withheld(drafting.withheld)
+        yield f"chose {choice.index}", words + one_line(f"  {notes}", "dim")
 
 
 def _moment_rows(moment: Moment) -> Iterator[Row]:
@@ -153,6 +174,8 @@ def _run_rows(run: Run) -> Iterator[Row]:
         yield "stage", text.moved(run.move)
     if run.reply:
         yield _said("assistant", run.reply)
+    if run.drafting:
+        yield from _drafting_rows(run.drafting)
 
 
 def _attempt_rows(attempt: RebuiltAttempt) -> Iterator[Row]:

@@ -10,11 +10,21 @@ from app.errors import SetupError
 from app.evaluation.case import Case
 from app.evaluation.conversations import Golden, OneMessage
 from app.evaluation.documents import BadFile, Entry, yaml_entries
+from app.evaluation.drafts import DraftCheck, DraftRequest
 from app.evaluation.probes import ExtractionProbe, ReplyProbe
 from app.evaluation.sentences import TimeSentence, Utterance
 from app.records import decode, json_lines
 
-KINDS: tuple[type[Case], ...] = (Golden, ExtractionProbe, ReplyProbe, OneMessage, TimeSentence, Utterance)
+KINDS: tuple[type[Case], ...] = (
+    Golden,
+    ExtractionProbe,
+    ReplyProbe,
+    OneMessage,
+    TimeSentence,
+    Utterance,
+    DraftRequest,
+    DraftCheck,
+)
 """A record is of the first kind whose marker it has."""
 
 _YAML = (".yaml", ".yml")

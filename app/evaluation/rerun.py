@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from app.backends.backend import Turn
-from app.backends.offline import fields_set
+from app.backends.direct import fields_set
 from app.errors import Code, Problem
 from app.evaluation.case import Subject
 from app.evaluation.differences import Difference, differences

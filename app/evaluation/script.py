@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from app.backends.offline import Offline, fields_set
+from app.backends.direct import fields_set
+from app.backends.offline import Offline
 from app.errors import Problem
 from app.evaluation.case import Case, Miss, Result, Subject
 from app.evaluation.expectations import Instant, instant

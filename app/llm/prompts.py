@@ -36,6 +36,9 @@ class Prompts:
     def __getitem__(self, name: str) -> Prompt:
         return self._prompts[name]
 
+    def names(self) -> list[str]:
+        return sorted(self._prompts)
+
     def template(self, text: str) -> Template:
         digest = digest_of_template(text)
         self.templates[digest] = text

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
 
-import structlog
-
 from app import metrics
 from app.backends.backend import Turn
 from app.backends.outcome import Outcome
@@ -20,6 +18,7 @@ from app.services.runs import (
     abandoning,
     commit,
     new_run,
+    report_closed,
     starting,
 )
 from app.services.service import Service
@@ -27,10 +26,9 @@ from app.store.log import Snapshot
 from projections.conversation import Conversation
 from projections.events import Event
 from projections.events.session import MessageReceived, TurnCompleted
-from projections.session import Request, Session
+from projections.requests import Request
+from projections.session import Session
 from projections.streams import run_id, session_stream
-
-_logger = structlog.get_logger()
 
 
 def chat(
@@ -126,16 +124,8 @@ class _Run:
 
     def _answer(self, snapshot: Snapshot[Session]) -> Committed[TurnCompleted]:
         event = self._outcome.event
-        _logger.info(
-            event.type,
-            session_id=self._write.session_id,
-            run_id=self._id,
-            provider=self._service.backend.name,
-            stage=event.stage if isinstance(event, TurnCompleted) else None,
-            failure=event.failure,
-            attempts=len(event.attempts),
-        )
-        metrics.count_attempts(event.attempts)
+        stage = event.stage if isinstance(event, TurnCompleted) else None
+        report_closed(self._stream, event, provider=self._service.backend.name, stage=stage)
         metrics.TURNS.labels(event.failure or "completed").inc()
         if not isinstance(event, TurnCompleted):
             raise Problem(Code[event.failure.upper()], self._outcome.detail, run_id=self._id)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from app.errors import Code, Problem
+from app.services.desk.drafts import erase_drafts
 from app.services.runs import Idempotency, Write, abandoning, commit
 from app.services.service import Service
 from app.store.erasures import data_keys_of
@@ -12,7 +13,7 @@ from projections.events.custody import ErasureOrdered, Ground, HoldLifted, HoldP
 from projections.events.session import SessionErased
 from projections.session import Session
 from projections.signing import Receipt
-from projections.streams import session_stream
+from projections.streams import drafts_stream, session_stream
 
 
 async def erase(
@@ -35,10 +36,14 @@ async def _erase(
             return []
         return [*abandoning(session), ErasureOrdered(request_key=request_key, ground=ground), SessionErased()]
 
-    async with service.locks.hold(stream):
+    async with service.locks.hold(drafts_stream(write.session_id)), service.locks.hold(stream):
         # A restore of the keys' table alone brings keys back to a session that the log calls erased.
         has_keys = bool(await data_keys_of(service.log.database, stream))
-        return await _commit_once(service, write, ErasureOrdered, plan)
+        receipt = await _commit_once(service, write, ErasureOrdered, plan)
+        # Second, since only the session's commit can rule out a hold. A repeat finishes after a crash.
+        if (await service.session(write.session_id)).state.ended == "erased":
+            await erase_drafts(service, write)
+        return receipt
 
 
 def refuse_if_held(session: Session) -> None:
@@ -65,7 +70,7 @@ async def _commit_once(
     def unless_repeated(snapshot: Snapshot[Session]) -> list[Event]:
         if snapshot.head is None:
             raise Problem(Code.NOT_FOUND, f"There is no session {write.session_id}.")
-        earlier = snapshot.state.requests.get(idempotency.key or "")
+        earlier = snapshot.state.requests.get(idempotency.key)
         if earlier and earlier.type != kind.type:
             raise Problem(
                 Code.IDEMPOTENCY_KEY_REUSED, "This Idempotency-Key was first sent with another request."

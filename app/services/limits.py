@@ -12,10 +12,9 @@ from app.store.log import Log, Snapshot
 from projections.events import Event
 from projections.events.session import FieldsSet, TurnCompleted
 from projections.prompt import ChatMessage
-from projections.session import Session
 
 
-def require_room(settings: Settings, snapshot: Snapshot[Session], events: Sequence[Event]) -> None:
+def require_room(settings: Settings, snapshot: Snapshot[Any], events: Sequence[Event]) -> None:
     """A full session still takes the report of an injury."""
     last, limit = events[-1], settings.max_events_per_session
     reports_injury = isinstance(last, TurnCompleted | FieldsSet) and last.reason and last.stage == INJURED

@@ -7,13 +7,17 @@ from app.errors import Code, Problem
 from app.services.service import Service
 from app.store.inspection import pages_of_heads
 from app.store.reindex import rebuild_head
-from projections.fold import Fold
+from projections.customer import CUSTOMER_FOLD
+from projections.drafts import DRAFTS_FOLD
+from projections.fold import NO_STATE, Fold
 from projections.session import SESSION_FOLD
-from projections.streams import ACCESS, SESSION, id_of
+from projections.streams import ACCESS, CUSTOMER, DRAFTS, SESSION, id_of
 
 FOLDS: dict[str, Fold[Any]] = {
     SESSION: SESSION_FOLD,
-    ACCESS: Fold(None, lambda state, _: state),
+    ACCESS: NO_STATE,
+    DRAFTS: DRAFTS_FOLD,
+    CUSTOMER: CUSTOMER_FOLD,
 }
 """By the prefix of a stream's name."""
 

@@ -3,24 +3,30 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
+import structlog
+
+from app import metrics
 from app.errors import Code, Problem
 from app.store.log import Conflict, Log, Snapshot
 from projections.codec import Decoder
 from projections.conversation import ABANDONED
 from projections.events import Event
-from projections.events.session import ConversationDeleted, ConversationStarted, TurnFailed
+from projections.events.attempt import RunClosed
+from projections.events.session import ConversationDeleted, ConversationStarted, TurnClosed, TurnFailed
 from projections.fold import State
-from projections.session import Request, Session
+from projections.requests import Request, Requests
+from projections.session import Session
 from projections.signing import Receipt
-from projections.streams import session_stream
+from projections.streams import id_of, run_id, session_stream
 
 Written = TypeVar("Written", bound=Event)
 
 _MOST_CONFLICTS = 200
+_logger = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,39 +49,66 @@ class Committed(Generic[Written]):
     receipt: Receipt
 
 
+class Keyed(Protocol):
+    """The state of a stream that takes idempotency keys."""
+
+    @property
+    def requests(self) -> Requests: ...
+
+    def is_live(self, number: int) -> bool: ...
+
+
 class Idempotency:
-    def __init__(self, log: Log, write: Write, kind: type[Event], body: Mapping[str, Any]) -> None:
+    def __init__(
+        self, log: Log, write: Write, kind: type[Event], body: object, *, stream: str | None = None
+    ) -> None:
+        """A key belongs to one stream: by default, the session's own."""
         self._log = log
         self._write = write
         self._kind = kind
         self.key = self.fingerprint = None
-        if write.idempotency_key is not None:
-            self.key = log.keys.digest("request", session_stream(write.session_id), write.idempotency_key)
+        if write.idempotency_key:
+            self.key = log.keys.digest(
+                "request", stream or session_stream(write.session_id), write.idempotency_key
+            )
             whole = json.dumps([body, write.claim_ref, write.customer_id], sort_keys=True)
             self.fingerprint = hashlib.sha256(whole.encode()).hexdigest()[:24]
 
-    def earlier(self, session: Session) -> Request | None:
-        """The first use of this key, if it was for this same request and may still be answered."""
-        request = session.requests.get(self.key) if self.key else None
+    def earlier(self, state: Keyed, *, live: int | None = None) -> Request | None:
+        """The first use of this key, if it was for this same request and may still be answered.
+
+        `live` is the number of the live conversation, for a stream that cannot know it.
+        """
+        request = state.requests.get(self.key)
         if request is None:
             return None
-        same = request.type == self._kind.type and request.fingerprint in (self.fingerprint, None)
-        if request.type != ConversationDeleted.type and not session.is_live(request.conversation):
+        is_live = state.is_live(request.conversation) and live in (None, request.conversation)
+        if not is_live and request.type != ConversationDeleted.type:
             raise Problem(
                 Code.CONVERSATION_ENDED, "This Idempotency-Key was used in a conversation that has ended."
             )
-        if not same:
+        if request.type != self._kind.type or request.fingerprint not in (self.fingerprint, None):
             raise Problem(
                 Code.IDEMPOTENCY_KEY_REUSED, "This Idempotency-Key was first sent with another request."
             )
         return request
 
-    async def first_answer(self, snapshot: Snapshot[Session], kind: type[Written]) -> Committed[Written]:
+    async def answer(
+        self, snapshot: Snapshot[Any], events: Sequence[Event], kind: type[Written]
+    ) -> Committed[Written]:
+        """The last of the events just committed, or with none, the first answer."""
+        if events and isinstance(events[-1], kind):
+            return Committed(events[-1], snapshot.receipt)
+        return await self.first_answer(snapshot, kind)
+
+    async def first_answer(self, snapshot: Snapshot[Any], kind: type[Written]) -> Committed[Written]:
         """For a request that `earlier` has found, and that was answered."""
-        request = snapshot.state.requests[self.key or ""]
-        envelope = await self._log.envelope(snapshot.stream, request.result_seq or request.seq)
-        data_key = snapshot.data_key if snapshot.state.is_live(request.conversation) else None
-        event = next(Decoder({}, data_key).decode([envelope])).event if envelope else None
+        request = snapshot.state.requests.get(self.key)
+        envelope = await self._log.envelope(snapshot.stream, request.result_seq)
+        # An erasure leaves no fingerprint, and a new conversation has a new key.
+        is_open = request.fingerprint and snapshot.state.is_live(request.conversation)
+        decoder = Decoder({}, snapshot.data_key if is_open else None)
+        event = next(decoder.decode([envelope])).event if envelope else None
         if envelope is None or not isinstance(event, kind):
             raise Problem(Code.SESSION_BUSY, "The database was restored meanwhile. Send the request again.")
         return Committed(event, Receipt.of(envelope))
@@ -115,3 +148,10 @@ def abandoning(session: Session) -> list[Event]:
 
 def new_run() -> str:
     return secrets.token_hex(5)
+
+
+def report_closed(stream: str, event: RunClosed | TurnClosed, **details: str | None) -> None:
+    """To the service's log and its metrics."""
+    metrics.count_attempts(event.attempts)
+    ids = {"session_id": id_of(stream), "run_id": run_id(stream, event.run)}
+    _logger.info(event.type, **ids, failure=event.failure, attempts=len(event.attempts), **details)

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from app import metrics
+from app.advisor.drafter import Drafter
 from app.backends.backend import Backend
 from app.intake.wording import Wording
 from app.settings import Settings
@@ -25,6 +26,7 @@ class Service:
     locks: Locks
     backend: Backend
     wording: Wording
+    drafter: Drafter
     _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
     def now(self) -> datetime:

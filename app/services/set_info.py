@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from app.backends.outcome import split_values
+from app.backends.direct import fields_set
 from app.errors import Code, Problem
-from app.intake import handoffs
 from app.intake.fields import ACCIDENT_TIME, FIELDS
-from app.intake.fills import is_injury
 from app.intake.values import past_instant
 from app.services.limits import require_room
 from app.services.runs import Committed, Idempotency, Write, commit, starting
@@ -15,7 +13,7 @@ from app.services.service import Service
 from app.store.log import Snapshot
 from projections.conversation import Conversation
 from projections.events import Event
-from projections.events.session import FieldsSet, Fill, SetWords
+from projections.events.session import FieldsSet, Fill
 from projections.session import Session
 
 
@@ -29,15 +27,13 @@ async def set_info(service: Service, write: Write, values: Mapping[str, object])
         if idempotency.earlier(session):
             return []
         conversation = session.live or Conversation(session.conversations + 1)
-        events = [*starting(session), _fields_set(service, conversation, fills, idempotency)]
+        event = fields_set(conversation, fills, service.wording, **idempotency.client_words())
+        events = [*starting(session), event.model_copy(update={"request_key": idempotency.key})]
         require_room(service.settings, snapshot, events)
         return events
 
     snapshot, events = await commit(service.log, await service.session(write.session_id), write.actor, plan)
-    match events:
-        case [*_, FieldsSet() as event]:
-            return Committed(event, snapshot.receipt)
-    return await idempotency.first_answer(snapshot, FieldsSet)
+    return await idempotency.answer(snapshot, events, FieldsSet)
 
 
 def parse_values(values: Mapping[str, object], now: datetime) -> list[Fill]:
@@ -70,26 +66,3 @@ def _parsed(key: str, raw: object, now: datetime) -> Fill:
     instant = past_instant(str(fill.value), now)
     exactly = {"value": instant.isoformat(), "earliest": instant, "latest": instant, "precision": "minute"}
     return fill.model_copy(update=exactly)
-
-
-def _fields_set(
-    service: Service, conversation: Conversation, fills: list[Fill], idempotency: Idempotency
-) -> FieldsSet:
-    restated = tuple(fill.key for fill in fills if _holds(conversation, fill))
-    changes, private = split_values(tuple(fill for fill in fills if fill.key not in restated))
-    move = (
-        handoffs.INJURY if any(map(is_injury, fills)) and conversation.stage != handoffs.INJURY.to else None
-    )
-    reply = service.wording.arrival(move.to, move.reason) if move else ""
-    return FieldsSet(
-        request_key=idempotency.key,
-        fills=changes,
-        restated=restated,
-        stage=move.to if move else conversation.stage,
-        reason=move.reason if move else None,
-        sealed=SetWords(values=private, reply=reply, **idempotency.client_words()),
-    )
-
-
-def _holds(conversation: Conversation, fill: Fill) -> bool:
-    return (conversation.status(fill.key), conversation.confirmed(fill.key)) == (fill.status, fill.value)

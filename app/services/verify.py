@@ -8,7 +8,7 @@ from app.errors import Code, Problem
 from app.services.service import Service
 from app.store.inspection import inspect_streams, pages_of_heads
 from projections.signing import Receipt
-from projections.streams import session_stream
+from projections.streams import drafts_stream, session_stream
 from projections.verification import StoredStream, Verdict, verify
 
 
@@ -26,7 +26,12 @@ async def verify_session(service: Service, session_id: str, pins: Sequence[Recei
         if problem.code is not Code.NOT_FOUND or not pins:
             raise
         stored = StoredStream(session_stream(session_id))
-    return verify(stored, service.log.keys.public_keys, pins)
+    keys, drafts = service.log.keys.public_keys, drafts_stream(session_id)
+    verdicts = [
+        verify(stored, keys, pins),
+        *(verify(each, keys) for each in await inspect_streams(service.log, drafts, drafts)),
+    ]
+    return next((verdict for verdict in verdicts if not verdict.ok), verdicts[0])
 
 
 async def verify_all(service: Service, pins: Iterable[Receipt] = ()) -> AsyncIterator[Verdict]:

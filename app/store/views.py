@@ -20,6 +20,7 @@ VIEWS = (
     "stage_funnel",
     "handoffs",
     "prompt_versions",
+    "drafts",
 )
 """The schema `reporting`, each view after those that it reads."""
 

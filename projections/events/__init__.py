@@ -1,6 +1,18 @@
 """Every event type. Importing this package registers them all for reading."""
 
-from projections.events import access, custody, session
+from projections.events import access, custody, customer, desk, drafts, session
 from projections.events.base import Event, Frozen, Recorded, UnknownEvent, event_from
 
-__all__ = ["Event", "Frozen", "Recorded", "UnknownEvent", "access", "custody", "event_from", "session"]
+__all__ = [
+    "Event",
+    "Frozen",
+    "Recorded",
+    "UnknownEvent",
+    "access",
+    "custody",
+    "customer",
+    "desk",
+    "drafts",
+    "event_from",
+    "session",
+]

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from projections.events.base import Frozen
+from projections.events.base import Event, Frozen
 
 
 class Template(Frozen):
@@ -59,3 +59,17 @@ class Exchange(Frozen):
     output: str | None = None
     problems: tuple[str, ...] = ()
     """What each violation was, in words."""
+
+
+class RunWords(Frozen):
+    exchanges: tuple[Exchange, ...] = ()
+
+
+class RunClosed(Event):
+    """Ends a run, and holds its attempts."""
+
+    run: str
+    attempts: tuple[Attempt, ...] = ()
+    failure: str | None = None
+    """The error code."""
+    sealed: RunWords | None = None

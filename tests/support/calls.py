@@ -6,7 +6,8 @@ from datetime import datetime
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from app.backends.offline import Offline, fields_set
+from app.backends.direct import fields_set
+from app.backends.offline import Offline
 from app.bootstrap import native_backend
 from app.intake.reader import Risk
 from app.intake.utterance import Utterance

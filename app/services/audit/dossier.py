@@ -12,9 +12,10 @@ from app.services.audit.positions import parse_point
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Damage, Violation, Written
 from app.services.service import Service
 from projections.chain import BrokenChain, check_chain
+from projections.events.attempt import RunClosed
 from projections.events.session import Fill, MessageReceived, MessageWords, TurnClosed
 from projections.history import Entry
-from projections.streams import run_id, session_stream
+from projections.streams import drafts_stream, id_of, run_id, session_stream
 from projections.transcript import Step, transcribe
 
 
@@ -24,7 +25,7 @@ async def open_dossier(
 ) -> AsyncIterator["Dossier"]:
     """Masked unless an actor is named. The reveal is committed before the block's answer can leave it."""
     entries = await read_entries(service, session_stream(session_id), reveal=reveal_to is not None)
-    yield Dossier(service, session_id, entries, revealed=reveal_to is not None)
+    yield Dossier(service, session_stream(session_id), entries, revealed=reveal_to is not None)
     if reveal_to is not None:
         await record_access(service, session_id, reveal_to, what)
 
@@ -43,13 +44,19 @@ def damage_in(service: Service, stream: str, entries: Sequence[Entry]) -> Damage
 
 
 class Dossier:
-    def __init__(self, service: Service, session_id: str, entries: list[Entry], *, revealed: bool) -> None:
+    def __init__(self, service: Service, stream: str, entries: list[Entry], *, revealed: bool) -> None:
         self._service = service
-        self.stream = session_stream(session_id)
+        self.stream = stream
         self.steps = {step.seq: step for step in transcribe(entries)}
         self.last = self.steps[entries[-1].seq]
         damage = damage_in(service, self.stream, entries)
-        self.scope: dict[str, Any] = {"session_id": session_id, "revealed": revealed, "damage": damage}
+        self.scope: dict[str, Any] = {"session_id": id_of(stream), "revealed": revealed, "damage": damage}
+
+    async def drafts(self) -> "Dossier | None":
+        """The advisors' stream of the same session, opened as far as this one is."""
+        stream, revealed = drafts_stream(id_of(self.stream)), self.scope["revealed"]
+        entries = await read_entries(self._service, stream, reveal=revealed, may_be_empty=True)
+        return Dossier(self._service, stream, entries, revealed=revealed) if entries else None
 
     def conversation(self, number: int | None) -> list[Step]:
         """The steps of one conversation, or of all."""
@@ -112,7 +119,7 @@ class Dossier:
 
     def attempts(self, seq: int) -> list[AuditedAttempt]:
         entry = self.steps[seq].entry
-        if not isinstance(event := entry.event, TurnClosed):
+        if not isinstance(event := entry.event, TurnClosed | RunClosed):
             return []
         exchanges = dict(enumerate(event.sealed.exchanges if event.sealed else ()))
         attempts = []

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from app.errors import Code, Problem
-from app.services.audit.dossier import damage_in, open_dossier
+from app.services.audit.dossier import Dossier, damage_in, open_dossier
+from app.services.audit.drafting import drafting_steps
 from app.services.audit.history import read_entries
 from app.services.audit.positions import parse_seq_cursor
 from app.services.audit.views import Damage, Scope, View, Written
@@ -28,6 +28,8 @@ class StoredEvent(Written):
 class EventPage(Scope):
     items: list[StoredEvent]
     next: str | None
+    drafts: list[StoredEvent]
+    """On the last page, the events of the advisors' stream, which has seqs of its own."""
 
 
 class Access(Written):
@@ -54,20 +56,27 @@ async def list_events(
     """Oldest first, of every conversation unless one is named."""
     async with open_dossier(service, session_id, "events", reveal_to) as dossier:
         page, following = _page([step.entry for step in dossier.conversation(conversation)], cursor, limit)
-        items = [
-            StoredEvent(
-                **dict(dossier.written(entry.seq)),
-                type=entry.envelope.type,
-                version=entry.envelope.version,
-                conversation=dossier.steps[entry.seq].after.number,
-                data=entry.envelope.data,
-                sealed=entry.sealed,
-                withheld=entry.withheld,
-                hash=entry.envelope.hash.hex(),
-            )
-            for entry in page
-        ]
-        return EventPage(**dossier.scope, items=items, next=following)
+        items = [_stored(dossier, entry, dossier.steps[entry.seq].after.number) for entry in page]
+        drafts = None if following else await dossier.drafts()
+        of_drafts = (
+            [_stored(drafts, step.entry, number) for step, number in drafting_steps(drafts, conversation)]
+            if drafts
+            else []
+        )
+        return EventPage(**dossier.scope, items=items, next=following, drafts=of_drafts)
+
+
+def _stored(dossier: Dossier, entry: Entry, conversation: int) -> StoredEvent:
+    return StoredEvent(
+        **dict(dossier.written(entry.seq)),
+        type=entry.envelope.type,
+        version=entry.envelope.version,
+        conversation=conversation,
+        data=entry.envelope.data,
+        sealed=entry.sealed,
+        withheld=entry.withheld,
+        hash=entry.envelope.hash.hex(),
+    )
 
 
 async def list_accesses(
@@ -75,14 +84,10 @@ async def list_accesses(
 ) -> AccessPage:
     """Oldest first."""
     stream = access_stream(session_id)
-    try:
-        entries = await read_entries(service, stream, reveal=False)
-    except Problem as problem:
-        if problem.code is not Code.NOT_FOUND:
-            raise
+    entries = await read_entries(service, stream, reveal=False, may_be_empty=True)
+    if not entries:
         # Nobody has looked, or there is no such session.
         await read_entries(service, session_stream(session_id), reveal=False)
-        entries = []
     page, following = _page(entries, cursor, limit)
     items = [
         Access(

@@ -8,12 +8,10 @@ from app.services.service import Service
 from app.store.audit_queries import whole_stream
 from projections.events import Recorded
 from projections.events.access import ContentRevealed
-from projections.fold import Fold
+from projections.fold import NO_STATE
 from projections.history import Entry, open_history
 from projections.streams import access_stream, id_of
 from projections.text import storable
-
-_NO_STATE = Fold(None, lambda state, _: state)
 
 
 async def read_history(service: Service, stream: str, *, reveal: bool) -> list[Recorded]:
@@ -21,9 +19,11 @@ async def read_history(service: Service, stream: str, *, reveal: bool) -> list[R
     return [entry.recorded for entry in await read_entries(service, stream, reveal=reveal)]
 
 
-async def read_entries(service: Service, stream: str, *, reveal: bool) -> list[Entry]:
+async def read_entries(
+    service: Service, stream: str, *, reveal: bool, may_be_empty: bool = False
+) -> list[Entry]:
     envelopes, wrapped = await whole_stream(service.log.database, storable(stream))
-    if not envelopes:
+    if not envelopes and not may_be_empty:
         raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)[:128]!r}.")
     keys: dict[int, bytes] = {}
     for seq, key in wrapped.items() if reveal else ():
@@ -35,5 +35,5 @@ async def read_entries(service: Service, stream: str, *, reveal: bool) -> list[E
 
 async def record_access(service: Service, session_id: str, actor: str, what: str) -> None:
     """Await it before anything is shown: what cannot be recorded is not revealed."""
-    snapshot = await service.log.read(access_stream(session_id), _NO_STATE)
+    snapshot = await service.log.read(access_stream(session_id), NO_STATE)
     await commit(service.log, snapshot, actor, lambda _: [ContentRevealed(what=what)])

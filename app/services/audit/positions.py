@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from base64 import b64decode, urlsafe_b64encode
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from app.errors import Code, Problem
+from projections.text import storable
 
 _INSTANT = "an instant with an offset, such as 2026-10-20T14:30:00+08:00"
 # In a URL, an unescaped + arrives as a space.
@@ -30,11 +32,24 @@ def parse_bound(name: str, text: str, zone: tzinfo, *, is_end: bool) -> datetime
 
 def parse_seq_cursor(cursor: str | None) -> int:
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) <= 10):
-        raise bad_cursor()
+        raise _bad_cursor()
     return int(cursor or 0)
 
 
-def bad_cursor() -> Problem:
+def cursor_at(instant: datetime, name: str) -> str:
+    return urlsafe_b64encode(f"{instant.astimezone(UTC).isoformat()} {name}".encode()).decode().rstrip("=")
+
+
+def parse_cursor(cursor: str) -> tuple[datetime, str]:
+    try:
+        padded = cursor + "=" * (-len(cursor) % 4)
+        instant, name = b64decode(padded, "-_", validate=True).decode().split(" ")
+        return datetime.fromisoformat(instant).astimezone(UTC), storable(name)
+    except (ValueError, OverflowError):
+        raise _bad_cursor() from None
+
+
+def _bad_cursor() -> Problem:
     return Problem(Code.INVALID_REQUEST, "cursor: expected the `next` of an earlier page of this list.")
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from app.services.audit.dossier import Dossier, open_dossier
+from app.services.audit.drafting import Draftings, draftings_in
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Scope, View, Written
 from app.services.service import Service
 from projections.events.session import FieldsSet, TurnClosed, TurnCompleted
@@ -38,6 +39,8 @@ class Moment(Written):
 
 class Replay(Scope):
     moments: list[Moment]
+    advisors: Draftings | None
+    """Null if no advisor has asked for drafts."""
 
 
 async def read_replay(
@@ -45,7 +48,9 @@ async def read_replay(
 ) -> Replay:
     async with open_dossier(service, session_id, "replay", reveal_to) as dossier:
         moments = [moment_of(dossier, step) for step in dossier.conversation(conversation)]
-        return Replay(**dossier.scope, moments=moments)
+        drafts = await dossier.drafts()
+        advisors = draftings_in(drafts, conversation) if drafts else None
+        return Replay(**dossier.scope, moments=moments, advisors=advisors)
 
 
 def moment_of(dossier: Dossier, step: Step) -> Moment:

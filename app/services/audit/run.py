@@ -7,15 +7,17 @@ from typing import Any, Literal
 
 from app.errors import Code, Problem
 from app.services.audit.dossier import Dossier, open_dossier
+from app.services.audit.drafting import Drafting, draftings_in
 from app.services.audit.replay import StageMove, moment_of
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Scope, View
 from app.services.service import Service
 from app.store.audit_queries import load_templates
 from projections.conversation import ABANDONED
-from projections.events.attempt import Exchange, Template, Written
+from projections.events.attempt import Exchange, RunClosed, Template, Written
+from projections.events.drafts import DraftsRequested
 from projections.events.session import MessageReceived, TurnClosed, TurnCompleted
 from projections.prompt import Line, build, digest_of_request, digest_of_template, line_of
-from projections.streams import SESSION, id_of, parse_run_id
+from projections.streams import DRAFTS, SESSION, id_of, parse_run_id
 from projections.transcript import Step
 
 RunStatus = Literal["open", "completed", "failed", "abandoned"]
@@ -52,27 +54,31 @@ class Run(Scope):
     fields: dict[str, AuditedField]
     move: StageMove | None
     reply: AuditedMessage | None
+    drafting: Drafting | None
+    """For an advisor's run: its request, drafts and choices."""
 
 
 async def read_run(service: Service, run_id: str, *, reveal_to: str | None = None) -> Run:
     stream, run = parse_run_id(run_id) or ("", "")
-    if not stream.startswith(SESSION):
+    if not stream.startswith((SESSION, DRAFTS)):
         raise Problem(Code.NOT_FOUND, "There is no such run. A runId looks like session~s-1~5f3a9c01be.")
-    async with open_dossier(service, id_of(stream), "run", reveal_to) as dossier:
-        steps = [step for step in dossier.steps.values() if _run_of(step) == run]
-        if not steps:
+    async with open_dossier(service, id_of(stream), "run", reveal_to) as session:
+        dossier = await session.drafts() if stream.startswith(DRAFTS) else session
+        steps = [step for step in dossier.steps.values() if _run_of(step) == run] if dossier else []
+        if dossier is None or not steps:
             raise Problem(Code.NOT_FOUND, f"The session {id_of(stream)} has no such run.")
         first, last = moment_of(dossier, steps[0]), moment_of(dossier, steps[-1])
-        closed = event if isinstance(event := steps[-1].entry.event, TurnClosed) else None
+        closed = event if isinstance(event := steps[-1].entry.event, TurnClosed | RunClosed) else None
+        drafting = next((each for each in draftings_in(dossier).runs if each.run_id == run_id), None)
         elapsed = steps[-1].entry.recorded.recorded_at - steps[0].entry.recorded.recorded_at
         exchanges = closed.sealed.exchanges if closed and closed.sealed else ()
         rebuilt = dict(enumerate(await _rebuilt(service, dossier, exchanges), 1))
         return Run(
             **dossier.scope,
             run_id=run_id,
-            conversation=first.conversation,
+            conversation=(drafting or first).conversation,
             status=_status(closed),
-            failure=last.failure,
+            failure=closed.failure if closed else None,
             provider=closed.provider if isinstance(closed, TurnCompleted) else None,
             started_at=first.recorded_at,
             ended_at=last.recorded_at if closed else None,
@@ -82,17 +88,22 @@ async def read_run(service: Service, run_id: str, *, reveal_to: str | None = Non
             fields=last.fields,
             move=last.move,
             reply=last.message if closed else None,
+            drafting=drafting,
         )
 
 
 def _run_of(step: Step) -> str | None:
-    return event.run if isinstance(event := step.entry.event, MessageReceived | TurnClosed) else None
+    return (
+        event.run
+        if isinstance(event := step.entry.event, MessageReceived | DraftsRequested | TurnClosed | RunClosed)
+        else None
+    )
 
 
-def _status(closed: TurnClosed | None) -> RunStatus:
+def _status(closed: TurnClosed | RunClosed | None) -> RunStatus:
     if closed is None:
         return "open"
-    if isinstance(closed, TurnCompleted):
+    if isinstance(closed, TurnCompleted) or closed.failure is None:
         return "completed"
     return "abandoned" if closed.failure == ABANDONED else "failed"
 

@@ -1,20 +1,19 @@
 """Finds sessions. The list holds nothing sealed."""
 
-from base64 import b64decode, urlsafe_b64encode
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pydantic import Field
 
 from app.errors import Code, Problem
 from app.intake.stages import STAGES
-from app.services.audit.positions import bad_cursor, parse_bound
+from app.services.audit.positions import cursor_at, parse_bound, parse_cursor
 from app.services.audit.views import View
 from app.services.service import Service
-from app.store.audit_queries import Head, HeadFilter, newest_sessions
+from app.store.audit_queries import HeadFilter, newest_sessions
 from projections.streams import id_of, session_stream
 from projections.text import storable
 
-FLAGS = ("deleted", "erased", "failed", "held")
+FLAGS = ("deleted", "erased", "failed", "handled", "held", "imported")
 
 
 class Search(View):
@@ -54,7 +53,7 @@ class SessionPage(View):
 
 async def list_sessions(service: Service, search: Search) -> SessionPage:
     """Newest first, by their start."""
-    after = _position(search.cursor) if search.cursor else None
+    after = parse_cursor(search.cursor) if search.cursor else None
     heads = await newest_sessions(service.log.database, _filter(service, search), after, search.limit + 1)
     page = heads[: search.limit]
     items = [
@@ -69,7 +68,8 @@ async def list_sessions(service: Service, search: Search) -> SessionPage:
         )
         for head in page
     ]
-    return SessionPage(items=items, next=_cursor(page[-1]) if len(heads) > len(page) else None)
+    following = cursor_at(page[-1].started_at, page[-1].stream) if len(heads) > len(page) else None
+    return SessionPage(items=items, next=following)
 
 
 def _filter(service: Service, search: Search) -> HeadFilter:
@@ -90,17 +90,3 @@ def _filter(service: Service, search: Search) -> HeadFilter:
         since=parse_bound("since", given["since"], zone, is_end=False) if "since" in given else None,
         until=parse_bound("until", given["until"], zone, is_end=True) if "until" in given else None,
     )
-
-
-def _cursor(head: Head) -> str:
-    position = f"{head.started_at.astimezone(UTC).isoformat()} {head.stream}"
-    return urlsafe_b64encode(position.encode()).decode().rstrip("=")
-
-
-def _position(cursor: str) -> tuple[datetime, str]:
-    try:
-        padded = cursor + "=" * (-len(cursor) % 4)
-        started, stream = b64decode(padded, "-_", validate=True).decode().split(" ")
-        return datetime.fromisoformat(started).astimezone(UTC), storable(stream)
-    except (ValueError, OverflowError):
-        raise bad_cursor() from None

@@ -1,0 +1,1 @@
+"""The advisor's desk: the queue, a claim's facts, drafts, and customers."""

@@ -1,0 +1,126 @@
+"""A drafting run: commit the request, call the model, commit the drafts with their checks."""
+
+import re
+from dataclasses import asdict, dataclass
+
+from app.advisor.checks import CHECKS
+from app.advisor.drafter import Brief, Drafted, Scenario
+from app.errors import Code, Problem
+from app.services.desk.claim import Claim, read_claim, read_drafts
+from app.services.limits import require_model_calls, require_room
+from app.services.runs import Committed, Idempotency, Write, commit, new_run, report_closed
+from app.services.service import Service
+from app.store.log import Snapshot
+from projections.conversation import ABANDONED
+from projections.drafts import Drafts
+from projections.events import Event
+from projections.events.attempt import RunWords
+from projections.events.drafts import DraftsFailed, DraftsRequested, DraftsWritten, DraftWords, RequestWords
+from projections.events.session import SessionErased
+from projections.streams import drafts_stream, run_id
+
+_MOST_LINES, _LONGEST_LINE = 20, 500
+_NAMES_HISTORY = re.compile(
+    r"(?:聊天|对话|沟通|通话)(?:记录|历史)|历史(?:消息|对话|记录)"
+    r"|(?:之前|此前|先前|刚才|上次|前面|报案时)[^，。,]{0,4}(?:说|提到|讲|聊|问|对话|沟通)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    request: str
+    scenario: Scenario | None = None
+    modifier: str | None = None
+    history: bool | tuple[str, ...] | None = None
+    """The conversation, or these messages. Unset, the conversation enters if the request's words name it."""
+
+
+async def write_drafts(service: Service, write: Write, ask: Ask) -> Committed[DraftsWritten]:
+    return await service.detach(_run(service, write, ask))
+
+
+async def _run(service: Service, write: Write, ask: Ask) -> Committed[DraftsWritten]:
+    stream, run = drafts_stream(write.session_id), new_run()
+    once = Idempotency(service.log, write, DraftsRequested, asdict(ask), stream=stream)
+    # Not the session's lock: a caller who reports an injury must not wait for an advisor's drafts.
+    async with service.locks.hold(stream):
+        claim = await read_claim(service, write.session_id, write.customer_id)
+        service.drafter.require_ready(ask.modifier)
+        brief = Brief(ask.request, claim.facts, ask.scenario, ask.modifier, _history(ask, claim))
+
+        def opening(snapshot: Snapshot[Drafts]) -> list[Event]:
+            earlier = once.earlier(snapshot.state, live=claim.conversation.number)
+            if earlier and earlier.result_seq:
+                return []
+            events = [*_abandoning(snapshot.state), _requested(run, brief, claim, once)]
+            require_room(service.settings, snapshot, events)
+            require_model_calls(service.settings, claim.model_calls + snapshot.state.model_calls)
+            return events
+
+        snapshot, opened = await commit(
+            service.log, await read_drafts(service, write.session_id), write.actor, opening
+        )
+        if not opened:
+            return await once.first_answer(snapshot, DraftsWritten)
+        drafted = await service.drafter.draft(brief)
+        closed = _closed(run, drafted)
+
+        def closing(snapshot: Snapshot[Drafts]) -> list[Event]:
+            if run not in snapshot.state.runs or snapshot.state.runs[run].closed:
+                detail = "This run lost its lock, and a later write has closed it."
+                raise Problem(Code.TURN_FENCED, detail, run_id=run_id(stream, run))
+            return [closed]
+
+        snapshot, _ = await commit(service.log, snapshot, write.actor, closing)
+    report_closed(stream, closed, scenario=drafted.scenario)
+    if isinstance(closed, DraftsFailed):
+        raise Problem(Code[closed.failure.upper()], str(drafted.problem), run_id=run_id(stream, run))
+    return Committed(closed, snapshot.receipt)
+
+
+async def erase_drafts(service: Service, write: Write) -> None:
+    """For the holder of the drafts' lock."""
+
+    def plan(snapshot: Snapshot[Drafts]) -> list[Event]:
+        return [*_abandoning(snapshot.state), SessionErased()] if snapshot.data_key else []
+
+    await commit(service.log, await read_drafts(service, write.session_id), write.actor, plan)
+
+
+def _abandoning(drafts: Drafts) -> list[Event]:
+    return [DraftsFailed(run=run, failure=ABANDONED) for run, each in drafts.runs.items() if not each.closed]
+
+
+def _history(ask: Ask, claim: Claim) -> tuple[str, ...]:
+    lines = ask.history if isinstance(ask.history, tuple) else ()
+    if ask.history is True or (ask.history is None and _NAMES_HISTORY.search(ask.request)):
+        said = (message for message in claim.conversation.messages if not message.client_event)
+        lines = tuple(f"{'客户' if each.role == 'caller' else '报案助手'}：{each.text}" for each in said)
+    return tuple(line[:_LONGEST_LINE] for line in lines[-_MOST_LINES:])
+
+
+def _requested(run: str, brief: Brief, claim: Claim, once: Idempotency) -> DraftsRequested:
+    facts = brief.facts.model_dump(mode="json", exclude_defaults=True)
+    return DraftsRequested(
+        request_key=once.key,
+        run=run,
+        conversation=claim.conversation.number,
+        scenario=brief.scenario,
+        modifier=brief.modifier,
+        with_history=bool(brief.history),
+        opted_out=brief.facts.opted_out,
+        sealed=RequestWords(request=brief.request, facts=facts, **once.client_words()),
+    )
+
+
+def _closed(run: str, drafted: Drafted) -> DraftsWritten | DraftsFailed:
+    attempts, exchanges = tuple(drafted.calls.attempts), tuple(drafted.calls.exchanges)
+    if drafted.problem:
+        failure, words = drafted.problem.code.text, RunWords(exchanges=exchanges)
+        return DraftsFailed(
+            run=run, attempts=attempts, failure=failure, scenario=drafted.scenario, sealed=words
+        )
+    words = DraftWords(drafts=drafted.drafts, exchanges=exchanges)
+    return DraftsWritten(
+        run=run, attempts=attempts, scenario=str(drafted.scenario), passed=CHECKS, sealed=words
+    )

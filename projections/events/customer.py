@@ -1,0 +1,24 @@
+"""The events of a customer's stream, which outlasts their sessions."""
+
+from pydantic import Field, JsonValue
+
+from projections.events.session import ClientWords, ClientWrite
+
+
+class MarketingSet(ClientWrite):
+    """In the clear, so that an opt-out outlives an erasure."""
+
+    type = "marketing_set"
+
+    opt_out: bool
+
+
+class CustomerRecord(ClientWords):
+    policy: dict[str, JsonValue] = Field(default_factory=dict)
+    open_claims: tuple[dict[str, JsonValue], ...] = ()
+
+
+class RecordSet(ClientWrite):
+    type = "record_set"
+
+    sealed: CustomerRecord | None = None
