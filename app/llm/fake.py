@@ -1,6 +1,7 @@
 """A scripted model for tests, which records its calls."""
 
 import inspect
+import json
 import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -15,6 +16,11 @@ Responder = Callable[[Sequence[ChatMessage], Mapping[str, Any] | None], Answer |
 
 CALLS_KEPT = 1000
 FIRST_ALLOWED_STAGE = re.compile(r"^可选状态：([0-9]{4})", re.MULTILINE)
+PLAIN_JSON = {
+    "facts": [],
+    "scenario": "progress_update",
+    "drafts": ["这是第一条测试草稿。", "第二条，仅供测试。", "请勿发送这条测试文字。"],
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +57,10 @@ class FakeModel:
 
 
 def plain_answer(messages: Sequence[ChatMessage], schema: Mapping[str, Any] | None) -> Answer:
-    """Finds no facts, and replies in the first stage that the prompt allows."""
+    """Finds no facts, drafts placeholders, and replies in the first stage that the prompt allows."""
     if schema is not None:
-        return '{"facts": []}'
+        key = next((key for key in schema.get("properties", ()) if key in PLAIN_JSON), "facts")
+        return json.dumps({key: PLAIN_JSON[key]}, ensure_ascii=False)
     for message in messages:
         if message["role"] == "system" and (stage := FIRST_ALLOWED_STAGE.search(message["content"])):
             return f"<state>{stage[1]}</state>好的，请您继续说。"

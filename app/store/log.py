@@ -76,7 +76,10 @@ class Log:
     async def read(self, stream: str, fold: Fold[State]) -> Snapshot[State]:
         """The current state: the cached one, and whatever has been appended since."""
         known: Snapshot[State] = self._cache.get(stream) or Snapshot(stream, fold, fold.initial)
-        tail, wrapped = await self.stored(stream, known.seq)
+        try:
+            tail, wrapped = await self.stored(stream, known.seq)
+        except psycopg.DataError:
+            raise Problem(Code.LOG_UNREADABLE, f"A row of {stream} holds what no event can.") from None
         if known.head:
             if not tail or (tail[0].seq, tail[0].hash) != (known.seq, known.head.hash):
                 # The database was restored from a backup.

@@ -139,12 +139,13 @@ async def test_a_warm_cache_serves_and_extends_what_a_restored_database_holds(ow
         check_chain("session/s", envelopes, service.log.keys.public_keys)
 
 
-async def test_the_service_never_signs_over_an_edited_history(own_database_url):
+@pytest.mark.parametrize(("column", "value"), [("actor", "someone else"), ("recorded_at", "infinity")])
+async def test_the_service_never_signs_over_an_edited_history(own_database_url, column, value):
     async with open_service(settings_for(own_database_url)) as service:
         await say(service, "s", "你好")
-    behind_the_triggers(own_database_url, "UPDATE events SET actor = %s WHERE seq = 2", ["someone else"])
+    behind_the_triggers(own_database_url, f"UPDATE events SET {column} = %s WHERE seq = 2", [value])
     async with open_service(settings_for(own_database_url)) as service:
-        with pytest.raises(Problem, match="event 2") as refusal:
+        with pytest.raises(Problem, match="session/s") as refusal:
             await say(service, "s", "没有")
     assert refusal.value.code is Code.LOG_UNREADABLE
 
