@@ -8,8 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from app.evaluation.case import AS_TYPED, Miss, Strict
 from app.evaluation.expectations import Instant, Key, Values, false_values, parsed_values, shown
-from app.intake.fields import FIELDS
-from app.intake.fills import GUARDED
+from app.intake.fields import FIELDS, GUARDED
 from app.intake.handoffs import MODEL_KEPT_FAILING
 from app.intake.reader import Risk
 from app.intake.stages import FINISHED, GREETING, STAGES

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from app.intake.claims import Claim, reader_claims
 from app.intake.fields import ACCIDENT_TIME, DESCRIPTION, FIELDS, INJURY
-from app.intake.fields import GUARDED as GUARDED
 from app.intake.hearing import answers, interval_of, open_message
 from app.intake.reader import Intent, Reading
 from app.intake.verdicts import verdicts
