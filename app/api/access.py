@@ -1,7 +1,7 @@
 """Who is calling, and what they may do."""
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -26,17 +26,27 @@ LOCAL = Caller("local", "admin")
 """Every caller, when there are no API keys and the server takes loopback requests only."""
 
 
-def identify(secret: str, keys: Sequence[ApiKey]) -> Caller | None:
+def key_with(secret: str, keys: Sequence[ApiKey]) -> ApiKey | None:
     offered = secret.strip().encode(errors="replace")
     matches = [key for key in keys if hmac.compare_digest(offered, key.secret.get_secret_value().encode())]
-    return Caller(matches[0].name, matches[0].role) if matches else None
+    return matches[0] if matches else None
+
+
+async def admit(service: Service, caller: Caller, roles: Collection[Role]) -> Caller:
+    """An admin may do everything. The request counts against the key's limit."""
+    if caller.role not in (allowed := {*roles, "admin"}):
+        raise Problem(
+            Code.FORBIDDEN, f"This needs the role {' or '.join(sorted(allowed))}, not {caller.role}."
+        )
+    await count_request(service.settings, service.log, caller.name)
+    return caller
 
 
 class Allow(SecurityBase):
-    """A route's dependency: the caller, if their role is one of these. An admin may do everything."""
+    """A route's dependency: the caller, if their role is one of these."""
 
     def __init__(self, *roles: Role) -> None:
-        self.roles: frozenset[Role] = frozenset({*roles, "admin"})
+        self.roles = roles
         self.model = HTTPBearer(description="A secret from AGENT_API_KEYS.")
         self.scheme_name = "apiKey"
 
@@ -45,15 +55,10 @@ class Allow(SecurityBase):
         if not keys:
             return LOCAL
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        caller = identify(secret, keys) if scheme.lower() == "bearer" else None
-        if caller is None:
+        key = key_with(secret, keys) if scheme.lower() == "bearer" else None
+        if key is None:
             raise Problem(Code.UNAUTHENTICATED, "Send a known API key as `Authorization: Bearer SECRET`.")
-        if caller.role not in self.roles:
-            raise Problem(
-                Code.FORBIDDEN, f"This needs the role {' or '.join(sorted(self.roles))}, not {caller.role}."
-            )
-        await count_request(request.app.state.settings, request.app.state.service.log, caller.name)
-        return caller
+        return await admit(request.app.state.service, Caller(key.name, key.role), self.roles)
 
 
 async def _service(request: Request) -> Service:

@@ -14,6 +14,7 @@ from app.bootstrap import open_service
 from app.logs import configure_logging
 from app.services.service import Service
 from app.settings import Settings, load_settings
+from app.web.pages import add_pages
 
 Opener = Callable[[Settings], AbstractAsyncContextManager[Service]]
 
@@ -40,6 +41,7 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
     app.state.settings = settings
     for routes in (claims_app, audit, proof, custody, advisor, status):
         app.include_router(routes.router)
+    add_pages(app)
     answer_errors_with_problems(app)
     app.add_middleware(Gate, settings=settings)
     return app

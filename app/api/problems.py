@@ -62,7 +62,7 @@ def answer_errors_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
-        return problem_response(_invalid(error))
+        return problem_response(invalid_request(error))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
@@ -71,7 +71,7 @@ def answer_errors_with_problems(app: FastAPI) -> None:
         return response
 
 
-def _invalid(error: RequestValidationError) -> Problem:
+def invalid_request(error: RequestValidationError) -> Problem:
     """Names each cause and never the value, which may be personal."""
     if isinstance(syntax := error.__cause__, json.JSONDecodeError):
         return Problem(Code.MALFORMED_BODY, f"{syntax.msg}, at line {syntax.lineno} column {syntax.colno}.")

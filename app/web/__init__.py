@@ -1,1 +1,1 @@
-"""The pages."""
+"""The pages that people use in a browser. See docs/browser.md."""

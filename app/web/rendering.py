@@ -1,0 +1,82 @@
+"""The template environment, and the few functions that templates call."""
+
+import hashlib
+import json
+import re
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from app.intake.fields import ACCIDENT_TIME, FIELDS, GROUPS
+from app.services.service import Service
+
+STATIC = Path(__file__).parent / "static"
+
+# Controls, and the marks that turn text around: a caller's words must read in the order they were sent.
+_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+@cache
+def environment() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("app.web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {
+        "link": link,
+        "asset": asset,
+        "FIELDS": FIELDS,
+        "GROUPS": GROUPS,
+        "ACCIDENT_TIME": ACCIDENT_TIME,
+    }
+    templates.filters |= {
+        "visible": visible,
+        "as_text": as_text,
+        "clock": clock,
+        "local_minute": local_minute,
+        "percent": percent,
+    }
+    return templates
+
+
+def link(page: str, /, **query: object) -> str:
+    """Ids travel in the query, because `..` is a valid session id and no valid part of a path."""
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"/ui/{page}?{urlencode(given)}".removesuffix("?")
+
+
+@cache
+def asset(name: str) -> str:
+    """The address changes with the content, so no browser runs an old script against a new page."""
+    return link(f"static/{name}", v=hashlib.sha256((STATIC / name).read_bytes()).hexdigest()[:10])
+
+
+def visible(text: object) -> str:
+    return _INVISIBLE.sub(lambda mark: f"‹U+{ord(mark[0]):04X}›", str(text))
+
+
+def as_text(content: object) -> str:
+    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+
+
+def clock(instant: datetime, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return instant.strftime(pattern)
+
+
+def local_minute(stored: object, service: Service) -> str:
+    """A time field's value. In a damaged log it may be anything."""
+    try:
+        return clock(service.local(datetime.fromisoformat(str(stored))), "%Y-%m-%d %H:%M")
+    except (ValueError, OverflowError):
+        return visible(stored)
+
+
+def percent(part: float | None, whole: float = 1, digits: int = 0) -> str:
+    """Also a length in an SVG, where the CSP allows attributes and no inline styles."""
+    return f"{(part or 0) / (whole or 1):.{digits}%}"

@@ -1,0 +1,43 @@
+"""Signing in with an API key, and out again."""
+
+import re
+from typing import Annotated
+
+from fastapi import Form, Query, Response
+
+from app.api.access import key_with
+from app.web import cookies
+from app.web.routing import page_router, see_other
+from app.web.visit import TheVisit
+
+router = page_router()
+
+Next = Annotated[str, Query(alias="next")]
+
+
+@router.get("/ui/sign-in")
+async def form(visit: TheVisit, then: Next = "/") -> Response:
+    if visit.caller:
+        return see_other(_on_this_site(then))
+    return visit.render("sign_in.html", is_refused=False)
+
+
+@router.post("/ui/sign-in")
+async def sign_in(visit: TheVisit, secret: Annotated[str, Form()] = "", then: Next = "/") -> Response:
+    key = key_with(secret, visit.service.settings.api_keys)
+    if key is None:
+        return visit.render("sign_in.html", 403, is_refused=True)
+    response = see_other(_on_this_site(then))
+    visit.set_cookie(response, cookies.SIGN_IN, cookies.issue(visit.service, key))
+    return response
+
+
+@router.post("/ui/sign-out")
+async def sign_out() -> Response:
+    response = see_other("/ui/sign-in")
+    response.delete_cookie(cookies.SIGN_IN)
+    return response
+
+
+def _on_this_site(address: str) -> str:
+    return address if re.fullmatch(r"/ui/[a-z-]+(\?[!-~]*)?", address) else "/"

@@ -1,0 +1,155 @@
+# The names of what the log holds. Each entry reads `English | 中文`. A code with no entry is shown as it is.
+group:
+  acd: Accident | 事故
+  human1: Caller | 报案人
+  human2: Other party | 对方
+field:
+  ywrysw: Anyone hurt | 是否有人受伤
+  ywfjdc: Non-motor vehicle | 是否涉及非机动车
+  jdcsl: Motor vehicles | 机动车数量
+  sgfssj: When | 事故时间
+  sfsgxc: Still at the scene | 是否还在现场
+  sgyy: What happened | 事故经过
+  ywmtc: Motorcycle | 是否涉及摩托车
+  bjrjs: Caller's role | 报案人身份
+  sgdd: Where | 事故地点
+  xm: Name | 姓名
+  hpzl: Plate class | 号牌种类
+  hphm: Plate | 车牌号
+  sfzmhm: ID number | 身份证号
+  sfzmwh: ID, last four | 身份证后四位
+  sjhm: Mobile | 手机号
+  sjwh: Mobile, last four | 手机号后四位
+  csbw: Damaged part | 车损部位
+status:
+  unknown: unknown | 未知
+  candidate: candidate | 待确认
+  confirmed: confirmed | 已确认
+  unavailable: unavailable | 无法提供
+source:
+  reader: Read by code | 代码识别
+  model: Proposed by the model | 模型提取
+  read_back: The caller's answer to a read-back | 报案人对复述的答复
+  set_info: Set through the API | 通过接口写入
+  fastgpt: Set by FastGPT | 由 FastGPT 写入
+  import: Imported from another system | 由其他系统导入
+doubt:
+  no_baseline: A relative time, with no reliable clock to count from | 相对时间，但没有可靠的起算时刻
+  unsure: Code was not sure of the words | 代码对原话没有把握
+  disputed: Code and the model differed | 代码与模型的结果不一致
+  unbacked: Only the model read it so | 仅有模型这样理解
+  wide: The time span is too wide | 时间范围过宽
+stage:
+  1001: Greeting | 问候
+  1002: Collecting the facts | 采集事故信息
+  2001: "Photo: car and plate | 拍照：车辆和车牌"
+  2002: "Photo: damage | 拍照：车损"
+  2003: "Photo: thing hit | 拍照：被撞物"
+  2004: Plate | 车牌
+  2005: Damaged part | 车损部位
+  3001: Identity | 核对身份
+  2011: "Photo: scene | 拍照：现场全景"
+  2012: "Photo: first car | 拍照：第一辆车"
+  2013: "Photo: second car | 拍照：第二辆车"
+  2014: Both plates | 双方车牌
+  2015: Both damaged parts | 双方车损部位
+  3002: Both identities | 核对双方身份
+  0000: Finished | 报案完成
+  0001: Handed to a person | 转人工
+  0002: "Hand-off: not understood | 转人工：未能理解"
+  0003: "Hand-off: injury | 转人工：有人受伤"
+  0004: "Hand-off: out of scope | 转人工：不适用快处"
+  0005: "Hand-off: silence | 转人工：无应答"
+reason:
+  greeted: Greeted | 已问候
+  one_vehicle: One vehicle | 单车事故
+  two_or_more_vehicles: Two or more vehicles | 两车及以上
+  photo_taken: Photo taken | 已拍照
+  facts_confirmed: Facts confirmed | 信息已确认
+  report_confirmed: The caller confirmed the report | 报案人已确认报案内容
+  web_form_takes_identities: A web form takes the identities | 身份信息由网页表单采集
+  vehicle_count_corrected: Vehicle count corrected | 车辆数已更正
+  resumed: The caller came back | 报案人已返回
+handoff:
+  injury: Someone is hurt | 有人受伤
+  human_requested: Asked for a person | 要求人工服务
+  not_understood: Not understood | 多次未能理解
+  silence: Silent three times | 连续三次无应答
+  photos_kept_failing: Photos kept failing | 拍照多次失败
+  model_kept_failing: The model kept failing | 模型多次失败
+  non_motor: Non-motor vehicle | 涉及非机动车
+  motorcycle: Motorcycle | 涉及摩托车
+  three_or_more_vehicles: Three or more vehicles | 三车及以上
+  left_scene: Left the scene | 已离开现场
+  drink_or_drugs: Drink or drugs | 涉嫌酒驾或毒驾
+  no_licence_or_plate: No licence or plate | 无证或无牌
+  party_left: A party fled | 当事人逃逸
+  vehicle_cannot_move: A vehicle cannot move | 车辆无法移动
+  facility_hit: Building or facility hit | 碰撞建筑物或公共设施
+  dangerous_goods: Dangerous goods | 载有危险品
+client_event:
+  start: Opened the app | 打开报案
+  photo_taken: Photo taken | 拍摄完成
+  photo_failed: Photo failed | 拍摄失败
+  no_reply: No reply | 用户无回复
+  human_requested: Ask for a person | 转人工
+event:
+  marked_handled: Marked as handled | 已标记为处理完毕
+  conversation_started: Conversation started | 对话开始
+  conversation_deleted: Conversation deleted | 对话已删除
+  fields_set: Fields set through the API | 通过接口写入字段
+  hold_placed: Legal hold placed | 已设置法律保全
+  hold_lifted: Legal hold lifted | 已解除法律保全
+  erasure_ordered: Erasure ordered | 已下令擦除
+  session_erased: Erased, its keys destroyed | 已擦除，密钥已销毁
+ground:
+  request: on request | 依申请
+  age: at the end of its retention | 保存期届满
+  restore: again, after a restore | 恢复备份后重新执行
+failure:
+  turn_abandoned: The turn was abandoned | 本轮被中断
+  model_output_unusable: The model's output was unusable | 模型输出不可用
+  model_failed: The model failed | 模型调用失败
+  model_unavailable: The model was unreachable | 无法连接模型
+  model_timeout: The model timed out | 模型超时
+  model_call_limit: The limit of model calls was reached | 模型调用已达上限
+flag:
+  deleted: Deleted | 已删除
+  erased: Erased | 已擦除
+  failed: Failed turns | 有失败轮次
+  held: Legal hold | 法律保全
+  handled: Handled | 已处理
+  imported: Imported | 导入记录
+withheld:
+  masked: masked | 已遮蔽
+  erased: erased | 已擦除
+  unreadable: unreadable | 无法读取
+speaker:
+  caller: Caller | 报案人
+  assistant: Assistant | 助手
+purpose:
+  classification: Scenario | 判断场景
+  drafts: Drafts | 起草
+  extraction: Extraction | 信息提取
+  reply: Reply | 生成回复
+attempt:
+  accepted: accepted | 已采纳
+  rejected: rejected | 未通过检查
+  failed: failed | 调用失败
+run_status:
+  open: open | 进行中
+  completed: completed | 已完成
+  failed: failed | 失败
+  abandoned: abandoned | 被中断
+access:
+  claim: Opened at the advisor's desk | 在顾问工作台打开
+  inspector: Revealed in the inspector | 在记录页查看原文
+  dispute_report: Revealed in a dispute report | 在争议报告中查看原文
+  run: Revealed a turn's prompts | 查看某一轮的提示词
+  export: Exported | 导出
+  export_revealed: Exported with the keys | 连同密钥导出
+role:
+  app: app | 报案应用
+  advisor: advisor | 理赔顾问
+  auditor: auditor | 审计员
+  admin: admin | 管理员
