@@ -1,4 +1,4 @@
-"""The terminal client: a claims app in a hundred lines, over the same REST routes."""
+"""The terminal client: a small claims app, over the same REST routes."""
 
 import re
 import uuid
@@ -87,7 +87,7 @@ class Terminal:
 
     def _say(self, text: str, role: str) -> None:
         name, style = ("助手 ", "bold cyan") if role == "assistant" else ("> ", "")
-        self._console.print(Text.assemble((name, style), _CONTROLS.sub("", text)))
+        self._console.print(Text.assemble((name, style), _CONTROLS.sub("", text)), soft_wrap=True)
 
     def _show(self, stage: str, changes: dict[str, dict[str, Any]]) -> None:
         self._fields |= changes
