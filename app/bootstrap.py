@@ -9,7 +9,10 @@ from pydantic import ValidationError
 
 from app import resources
 from app.advisor.drafter import Drafter
+from app.backends.backend import Backend
 from app.backends.briefing import Briefing
+from app.backends.fastgpt.client import FastGPT
+from app.backends.fastgpt.turn import FastGPTBackend
 from app.backends.native import NativeBackend
 from app.errors import SetupError
 from app.intake.reader import Risk
@@ -73,13 +76,20 @@ async def open_service(
     async with AsyncExitStack() as stack:
         if model := model or configured_model(settings):
             stack.push_async_callback(model.close)
+        if fastgpt := configured_fastgpt(settings):
+            stack.push_async_callback(fastgpt.close)
         urls = stack.enter_context(database_urls(settings))
         log = await stack.enter_async_context(open_log(settings, urls, clock))
-        if model and settings.max_model_calls_per_day:
-            model = RationedModel(model, settings, log, settings.max_model_calls_per_day)
-        backend = native_backend(settings, model)
-        drafter = Drafter(model, backend.prompts, settings.turn_timeout)
-        await save_templates(log.database, backend.prompts.templates)
+        model = model and _rationed(model, settings, log)
+        native = native_backend(settings, model)
+        backend: Backend = native
+        if fastgpt and settings.backend == "fastgpt":
+            app = _rationed(fastgpt, settings, log)
+            backend = FastGPTBackend(
+                app, fastgpt.app_id, native.prompts, native.wording, settings.turn_timeout
+            )
+        drafter = Drafter(model, native.prompts, settings.turn_timeout)
+        await save_templates(log.database, native.prompts.templates)
         locks = await stack.enter_async_context(
             open_locks(
                 urls.locks,
@@ -88,7 +98,7 @@ async def open_service(
                 in_all=settings.max_turns_in_flight,
             )
         )
-        service = Service(settings, log, locks, backend, backend.wording, drafter)
+        service = Service(settings, log, locks, backend, native.wording, drafter, fastgpt)
         stack.push_async_callback(service.drain)
         yield service
 
@@ -105,8 +115,9 @@ def native_backend(settings: Settings, model: ChatModel | None) -> NativeBackend
 
 def configured_model(settings: Settings) -> ChatModel | None:
     """None for `rules`. One provider never stands in for another."""
+    is_required = settings.database_url and settings.backend == "native"
     match settings.llm_provider:
-        case None if settings.database_url or settings.llm_model or settings.llm_api_key:
+        case None if is_required or settings.llm_model or settings.llm_api_key:
             raise SetupError("Set AGENT_LLM_PROVIDER to openai, rules or fake.")
         case "openai":
             return _openai_model(settings)
@@ -136,6 +147,25 @@ def _openai_model(settings: Settings) -> ChatModel:
         )
     except ValueError as error:
         raise SetupError(f"{error}.") from None
+
+
+def configured_fastgpt(settings: Settings) -> FastGPT | None:
+    url, secret, app_id = settings.fastgpt_base_url, settings.fastgpt_api_key, settings.fastgpt_app_id
+    given = {"BASE_URL": url, "API_KEY": secret, "APP_ID": app_id}
+    if settings.backend != "fastgpt" and not any(given.values()):
+        return None
+    if not (url and secret and app_id):
+        missing = " and ".join(f"AGENT_FASTGPT_{name}" for name, value in given.items() if not value)
+        raise SetupError(f"FastGPT needs {missing}.")
+    try:
+        return FastGPT(url, secret.get_secret_value().strip(), app_id, settings.max_turns_in_flight)
+    except ValueError as error:
+        raise SetupError(f"{error}.") from None
+
+
+def _rationed(model: ChatModel, settings: Settings, log: Log) -> ChatModel:
+    limit = settings.max_model_calls_per_day
+    return RationedModel(model, settings, log, limit) if limit else model
 
 
 def _keyring(settings: Settings) -> Keyring:

@@ -105,7 +105,10 @@ class Settings(BaseSettings):
         tuple[Annotated[ApiKey, BeforeValidator(_api_key)], ...], NoDecode, _List, AfterValidator(_distinct)
     ] = ()
 
-    backend: Literal["native"] = "native"
+    backend: Literal["native", "fastgpt"] = "native"
+    fastgpt_base_url: Annotated[str, Field(pattern="^https?://")] | None = None
+    fastgpt_api_key: SecretStr | None = None
+    fastgpt_app_id: str | None = None
     llm_provider: Literal["rules", "openai", "fake"] | None = None
     llm_base_url: Annotated[str, Field(pattern="^https?://")] | None = None
     llm_model: str | None = None

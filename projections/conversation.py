@@ -8,6 +8,7 @@ from typing import Literal
 from projections.events import Recorded
 from projections.events.session import (
     ClientEvent,
+    ConversationStarted,
     FieldsSet,
     FieldValue,
     Fill,
@@ -71,6 +72,7 @@ class Conversation:
     """Failed turns in a row."""
     repeats: tuple[ClientEvent | None, int] = (None, 0)
     """The client event that the last closed turns carried, and how many in a row did."""
+    imported: bool = False
 
     def status(self, key: str) -> Status:
         return self.fields[key].status if key in self.fields else "unknown"
@@ -97,8 +99,12 @@ class Conversation:
 
 def evolve(conversation: Conversation, recorded: Recorded) -> Conversation:
     match event := recorded.event:
+        case ConversationStarted():
+            return replace(conversation, imported=event.imported)
         case MessageReceived():
             return _heard(conversation, recorded, event)
+        case TurnCompleted(unanswered=True):
+            return _moved(_closed(conversation, recorded, event), event)
         case TurnCompleted():
             closed = replace(_closed(conversation, recorded, event), failures=0)
             return _replied(_moved(closed, event), recorded, event, event.run, event.question)

@@ -42,6 +42,9 @@ class Session:
     customer_id: str | None = None
     """The last that the live conversation named."""
     had_failure: bool = False
+    imported: bool = False
+    """Its first conversation was copied from another system."""
+    had_live_write: bool = False
     model_calls: int = 0
     refs: frozenset[Ref] = frozenset()
 
@@ -55,7 +58,8 @@ def evolve(session: Session, recorded: Recorded) -> Session:
         session = replace(session, requests=requests)
     match event := recorded.event:
         case ConversationStarted():
-            live = Conversation(event.conversation)
+            live = conversation.evolve(Conversation(event.conversation), recorded)
+            session = replace(session, imported=session.imported or event.imported)
             return replace(
                 _between(session, None), conversations=live.number, started_seq=recorded.seq, live=live
             )
@@ -75,6 +79,7 @@ def evolve(session: Session, recorded: Recorded) -> Session:
         live=session.live and conversation.evolve(session.live, recorded),
         handled=session.handled and not was_said,
         active_at=recorded.recorded_at,
+        had_live_write=session.had_live_write or _is_live_write(event),
         had_failure=session.had_failure or isinstance(event, TurnFailed),
         model_calls=session.model_calls + (len(event.attempts) if isinstance(event, TurnClosed) else 0),
     )
@@ -82,6 +87,8 @@ def evolve(session: Session, recorded: Recorded) -> Session:
 
 def summarise(session: Session) -> Summary:
     marks = {"failed": session.had_failure, "held": session.held, "handled": session.handled}
+    # The advisors' queue passes over imported history, and must not pass over a caller who has come back.
+    marks["imported"] = session.imported and not session.had_live_write
     flags = (session.ended, *(flag for flag, is_set in marks.items() if is_set))
     stage, reason = (session.live.stage, session.live.reason) if session.live else (None, None)
     return Summary(stage, reason, tuple(filter(None, flags)), session.refs)
@@ -93,6 +100,11 @@ SESSION_FOLD = Fold(Session(), evolve, summarise)
 def _between(session: Session, ended: Literal["deleted", "erased"] | None) -> Session:
     """Nothing of one conversation is carried into the next."""
     return replace(session, live=None, ended=ended, handled=False, customer_id=None)
+
+
+def _is_live_write(event: Event) -> bool:
+    was_observed = isinstance(event, MessageReceived) and event.observed_at is not None
+    return was_observed or isinstance(event, FieldsSet)
 
 
 def _remember_refs(session: Session, event: Event) -> Session:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from app.errors import Code, Problem
 from app.services.desk.drafts import erase_drafts
+from app.services.forwarding import forward_deletion
 from app.services.runs import Idempotency, Write, abandoning, commit
 from app.services.service import Service
 from app.store.erasures import data_keys_of
@@ -43,7 +44,8 @@ async def _erase(
         # Second, since only the session's commit can rule out a hold. A repeat finishes after a crash.
         if (await service.session(write.session_id)).state.ended == "erased":
             await erase_drafts(service, write)
-        return receipt
+    await forward_deletion(service, write.session_id, for_good=True)
+    return receipt
 
 
 def refuse_if_held(session: Session) -> None:

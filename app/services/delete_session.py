@@ -1,5 +1,6 @@
 """Ends the live conversation. Its events stay, for the audit."""
 
+from app.services.forwarding import forward_deletion
 from app.services.runs import Idempotency, Write, abandoning, commit
 from app.services.service import Service
 from app.store.log import Snapshot
@@ -29,6 +30,7 @@ async def _delete(service: Service, write: Write) -> Receipt | None:
         snapshot, events = await commit(
             service.log, await service.session(write.session_id), write.actor, plan
         )
+    await forward_deletion(service, write.session_id, for_good=False)
     if not events and idempotency.earlier(snapshot.state):
         return (await idempotency.first_answer(snapshot, ConversationDeleted)).receipt
     return snapshot.receipt if snapshot.head else None

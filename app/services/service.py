@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from app import metrics
 from app.advisor.drafter import Drafter
 from app.backends.backend import Backend
+from app.backends.fastgpt.client import FastGPT
 from app.intake.wording import Wording
 from app.settings import Settings
 from app.store.locks import Locks
@@ -27,6 +28,8 @@ class Service:
     backend: Backend
     wording: Wording
     drafter: Drafter
+    fastgpt: FastGPT | None = None
+    """Holds copies of conversations, even after the backend has been switched to `native`."""
     _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
     def now(self) -> datetime:

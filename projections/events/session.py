@@ -10,8 +10,8 @@ from projections.events.base import Event, Frozen
 
 FieldValue = bool | int | str
 Status = Literal["unknown", "candidate", "confirmed", "unavailable"]
-Source = Literal["reader", "model", "read_back", "set_info"]
-Doubt = Literal["unsure", "disputed", "unbacked", "wide"]
+Source = Literal["reader", "model", "read_back", "set_info", "fastgpt", "import"]
+Doubt = Literal["unsure", "disputed", "unbacked", "wide", "no_baseline"]
 ClientEvent = Literal["start", "photo_taken", "photo_failed", "no_reply", "human_requested"]
 QuestionKind = Literal["ask", "clarify", "narrow", "read_back", "risk", "photo", "report", "correction"]
 
@@ -32,7 +32,7 @@ class Fill(Frozen):
     value: FieldValue | None = None
     evidence: Evidence | None = None
     doubt: Doubt | None = None
-    """Why a candidate is not confirmed."""
+    """Why a candidate is not confirmed, or why a time that the caller gave is still unknown."""
     earliest: AwareDatetime | None = None
     latest: AwareDatetime | None = None
     precision: Literal["minute", "hour", "day"] | None = None
@@ -122,7 +122,9 @@ class TurnCompleted(TurnClosed):
     """Why the stage moved."""
     question: Question | None = None
     provider: str
-    """What ran the turn: `rules`, or a model's name."""
+    """What ran the turn: `rules`, a model's name, `fastgpt` or `import`."""
+    unanswered: bool = False
+    """An imported message to which the other system gave no reply."""
 
 
 class TurnFailed(TurnClosed):

@@ -1,0 +1,1 @@
+"""Turns that a team's own FastGPT app answers, and that this log records."""

@@ -1,0 +1,157 @@
+"""A turn that FastGPT answers. The app chooses the words and the stage; code keeps the guards."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Final
+
+from app.backends.fastgpt.answers import Answer
+from app.backends.fastgpt.chats import chat_id
+from app.backends.fastgpt.variables import changes_in, variables_of
+from app.backends.fastgpt.words import split_stage
+from app.backends.outcome import Outcome, completed, failed
+from app.errors import Code, Problem
+from app.intake import handoffs
+from app.intake.decide import Plan, decide, is_over
+from app.intake.fields import INJURY
+from app.intake.fills import fills_for, is_injury
+from app.intake.hearing import hear, open_message
+from app.intake.redaction import for_model
+from app.intake.stages import INJURED, SILENT, STAGES, Move
+from app.intake.wording import Wording
+from app.llm.calls import Call, Calls, Checked
+from app.llm.model import ChatModel
+from app.llm.prompts import Prompts
+from projections.conversation import Conversation
+from projections.events.attempt import Violation, Written
+from projections.events.session import Fill
+
+_NAME: Final = "fastgpt"
+_DOUBTED = Violation("disputed_injury", f"{INJURY}: the caller's words may tell of an injury")
+_FAILURES = {
+    "timeout": (Code.MODEL_TIMEOUT, "FastGPT did not answer within the turn's deadline."),
+    "rate_limited": (Code.MODEL_UNAVAILABLE, "FastGPT is still busy with this chat, or limits its calls."),
+    "unreachable": (Code.MODEL_UNAVAILABLE, "FastGPT cannot be reached."),
+    "rejected": (Code.MODEL_FAILED, "FastGPT refused the call. Check the AGENT_FASTGPT_ settings."),
+    "server_error": (Code.MODEL_FAILED, "FastGPT reported an error, or broke off its answer."),
+    "malformed": (Code.MODEL_FAILED, "FastGPT's answer was not a chat completion."),
+    "unknown_stage": (Code.MODEL_OUTPUT_UNUSABLE, "The FastGPT app named a stage that does not exist."),
+    "empty_reply": (Code.MODEL_OUTPUT_UNUSABLE, "The FastGPT app's answer has no words for the caller."),
+    "truncated": (Code.MODEL_OUTPUT_UNUSABLE, "The FastGPT app's answer is too long."),
+}
+"""By the first violation of the last attempt."""
+
+
+@dataclass(frozen=True, slots=True)
+class FastGPTBackend:
+    app: ChatModel
+    app_id: str
+    prompts: Prompts
+    wording: Wording
+    turn_seconds: float
+
+    @property
+    def name(self) -> str:
+        return _NAME
+
+    def open(self, session_id: str, conversation: Conversation) -> "FastGPTTurn":
+        return FastGPTTurn(self, session_id, conversation)
+
+
+class _Unrepaired(Calls):
+    """The app would take a repair prompt for the caller's next message, and keep it in its history."""
+
+    def __init__(self, backend: FastGPTBackend) -> None:
+        super().__init__(backend.app, backend.prompts, {}, backend.turn_seconds)
+        self._has_repair = False
+
+
+class FastGPTTurn:
+    def __init__(self, backend: FastGPTBackend, session_id: str, conversation: Conversation) -> None:
+        self._backend = backend
+        self._chat_id = chat_id(session_id, conversation.number, imported=conversation.imported)
+        self._conversation = conversation
+        self._message = open_message(conversation)
+        self._reading = hear(conversation)
+        self._fills: tuple[Fill, ...] = tuple(filter(is_injury, fills_for(conversation, self._reading, None)))
+        self._stage = conversation.previous_stage if conversation.stage == SILENT else conversation.stage
+        self._sent = variables_of(conversation, self._stage)
+        self._reply = ""
+        self._calls: Calls | None = None
+        self._problem: Problem | None = None
+
+    @property
+    def needs_model(self) -> bool:
+        return not (is_over(self._conversation) or self._handoff())
+
+    async def consult(self) -> None:
+        body = {
+            "appId": self._backend.app_id,
+            "chatId": self._chat_id,
+            "stream": False,
+            "detail": True,
+            "variables": self._sent,
+            "messages": [{"role": "user", "content": for_model(self._message.text or "")}],
+        }
+        request = Written(role="user", parts=(json.dumps(body, ensure_ascii=False, separators=(",", ":")),))
+        calls = self._calls = _Unrepaired(self._backend)
+        try:
+            self._reply = await calls.make(Call(_NAME, f"{_NAME}@1", (request,)), self._check)
+        except Problem as problem:
+            # The day's limit of calls stops a turn before an attempt, and speaks for itself.
+            is_limit = problem.code is Code.MODEL_CALL_LIMIT
+            self._problem = problem if is_limit else Problem(*_FAILURES[calls.attempts[-1].violations[0]])
+
+    def outcome(self, conversation: Conversation) -> Outcome:
+        plan = self._plan(conversation)
+        if self._problem and not plan.moves and not is_over(conversation):
+            if conversation.failures + 1 < handoffs.PATIENCE:
+                return failed(plan, self._calls, self._problem)
+            plan = plan.handed_off(handoffs.MODEL_KEPT_FAILING)
+        is_apps = self._reply and plan.stage.code == self._stage != INJURED
+        reply = self._reply if is_apps else self._backend.wording.reply(plan)
+        return completed(plan, reply, _NAME, self._calls, self._problem)
+
+    def _check(self, output: str) -> Checked[str]:
+        """Keeps the valid variables and an injury, even of an answer that it rejects."""
+        answer = Answer(**json.loads(output))
+        tag, words = split_stage(answer.content)
+        changes = changes_in(answer.variables, self._sent, _NAME, self._message.heard_at)
+        heard, offered = self._reading.facts.get(INJURY), changes.fills.get(INJURY)
+        if heard and heard.value is not False and offered and offered.value is False:
+            del changes.fills[INJURY]
+            changes.violations.append(_DOUBTED)
+        self._fills = tuple(changes.fills.values())
+        stage = INJURED if INJURED in (tag, changes.stage) else tag or changes.stage or self._stage
+        fault = _fault(answer, stage, words)
+        if fault is None or stage == INJURED:
+            self._stage = stage
+        return Checked(None, [fault, *changes.violations]) if fault else Checked(words, changes.violations)
+
+    def _handoff(self) -> Move | None:
+        """The hand-offs that do not wait for the app's say."""
+        if self._stage == INJURED or any(map(is_injury, self._fills)):
+            return handoffs.INJURY
+        return handoffs.ASKED_FOR if self._message.client_event == "human_requested" else None
+
+    def _plan(self, conversation: Conversation) -> Plan:
+        if is_over(conversation):
+            return decide(conversation, self._reading, None, frozenset())
+        # What was set while the app ran is newer than the message, and wins. Only an injury beats it.
+        since = self._message.said_at
+        fills = tuple(
+            it for it in self._fills if is_injury(it) or not conversation.written_after(it.key, since)
+        )
+        plan = Plan(conversation, conversation.with_fills(fills, self._message.seq + 1), fills)
+        if handoff := self._handoff():
+            return plan.handed_off(handoff)
+        stays = self._problem or self._stage == conversation.stage
+        return plan if stays else replace(plan, moves=(Move(self._stage, _NAME),))
+
+
+def _fault(answer: Answer, stage: str, words: str) -> Violation | None:
+    if answer.error:
+        return Violation("server_error", answer.error)
+    if stage not in STAGES:
+        return Violation("unknown_stage", f"There is no stage {stage[:40]!r}.")
+    # A final stage has fixed wording to fall back on.
+    return None if words or STAGES[stage].is_final else Violation("empty_reply", "The answer has no words.")

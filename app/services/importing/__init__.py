@@ -1,0 +1,1 @@
+"""Copies chats from another system into sessions that are marked as imported."""

@@ -1,0 +1,33 @@
+"""Tells a file's format by its content, and reads its chats."""
+
+from datetime import tzinfo
+from pathlib import Path
+
+from app.records import csv_rows, decode, json_lines
+from app.services.importing.chats import Chat, Fault
+from app.services.importing.fastgpt_export import chats_in_rows, is_header
+from app.services.importing.message_lines import chats_in_lines
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UNKNOWN = "it is neither FastGPT's CSV, with a column 对话详情 or Conversation details, nor JSON Lines"
+
+
+def read_file(path: Path, zone: tzinfo) -> list[Chat | Fault]:
+    """In the order of their lines."""
+    try:
+        content = path.read_bytes()
+        if content.startswith(_WORKBOOKS):
+            return [Fault(None, "it is a workbook or an archive; save it as CSV")]
+        text = decode(content)
+    except OSError as error:
+        return [Fault(None, f"it cannot be read: {error.strerror}")]
+    except UnicodeDecodeError:
+        return [Fault(None, "it is not text in UTF-8, UTF-16 or GBK")]
+    if not text.lstrip().startswith("{"):
+        rows = csv_rows(text, is_header)
+        if header := next(rows, None):
+            return list(chats_in_rows(header, rows, zone))
+    records = list(json_lines(text))
+    if not any(record.fields for record in records):
+        return [Fault(None, _UNKNOWN if records else "it is empty")]
+    return sorted(chats_in_lines(records), key=lambda found: found.line or 0)

@@ -1,0 +1,156 @@
+"""Exports are read the same however they were saved, and a bad one is refused for its cause."""
+
+import csv
+import io
+import json
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from app.services.importing.chats import Fault
+from app.services.importing.files import read_file
+from tests.support.fastgpt_server import csv_field, details, export, text_part
+
+CHAT = ['追尾了，他说"别走"; 我没走\n就这样', "<state>1002</state>请问在哪里？"]
+EXPORT = export({"-a": [CHAT], "b": [CHAT]}).removeprefix("\ufeff")
+LINES = "\n".join(
+    json.dumps({"sessionId": name, "role": role, "text": text}, ensure_ascii=False)
+    for name in ("-a", "b")
+    for role, text in zip(("user", "assistant"), CHAT, strict=True)
+)
+EXPECTED = [(name, [("caller", CHAT[0]), ("assistant", CHAT[1])]) for name in ("-a", "b")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "export"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_file(path, ZoneInfo("Asia/Shanghai"))
+
+    return read
+
+
+def gist(chats):
+    return [(chat.session_id, [(said.role, said.text) for said in chat.messages]) for chat in chats]
+
+
+def resaved(**dialect):
+    saved = io.StringIO()
+    csv.writer(saved, **dialect).writerows(csv.reader(io.StringIO(EXPORT)))
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("text", [EXPORT, LINES], ids=["csv", "jsonl"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\r\n \r\n"])
+def test_encodings_and_line_ends_make_no_difference(read, text, encoding, newline):
+    assert gist(read((text + "\n").replace("\n", newline).encode(encoding))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        resaved(delimiter=";"),
+        resaved(delimiter="\t"),
+        resaved(quoting=csv.QUOTE_ALL),
+        "sep=;\n对话日志;;\n;;\n" + resaved(delimiter=";") + ";;;\n",
+        EXPORT.replace("会话 ID", "Session ID").replace("对话详情", " conversation details"),
+        EXPORT.replace("会话 ID", "會話 ID").replace("对话详情", "對話詳情"),
+        "\n".join(["\ufeff" + EXPORT.splitlines()[0] + "\n" + row for row in EXPORT.splitlines()[1:]]),
+        "会话 ID,对话详情\n"
+        + "\n".join(f"{csv_field(name)},{csv_field(details(CHAT))}" for name in ("-a", "b")),
+    ],
+    ids=["semicolons", "tabs", "all quoted", "title", "English", "traditional", "joined", "quoted once"],
+)
+def test_a_spreadsheets_habits_and_fastgpts_versions_make_no_difference(read, text):
+    assert gist(read(text)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "2026-10-20 14:30:00",
+        "2026/10/20 14:30",
+        "2026年10月20日 14:30",
+        "20.10.2026 14:30:00",
+        "10/20/2026 2:30 PM",
+        "20 Oct 2026 14:30",
+        "46315.6041666667",
+    ],
+)
+def test_the_oldest_layout_dates_the_last_message_however_the_date_is_spelled(read, date):
+    (chat,) = read(f"Time, conversation details\n{date},{csv_field([[text_part(it), None] for it in CHAT])}")
+    assert (chat.session_id, chat.messages[0].time_stamp) == (None, "2026-10-20T14:30:00")
+
+
+@pytest.mark.parametrize(
+    ("time", "claim"),
+    [("01/02/2026 9:00", "01/02/2026 9:00"), (1792477696000, "2026-10-20T06:28:16+00:00"), ("nan", "nan")],
+)
+def test_a_time_is_kept_as_written_unless_it_has_one_reading(read, time, claim):
+    (chat,) = read(json.dumps({"chatId": 7, "obj": "Human", "content": "你好", "time": time}))
+    assert (chat.session_id, chat.messages[0].time_stamp) == ("7", claim)
+
+
+def test_without_the_column_of_session_ids_the_first_message_names_the_chat(read):
+    (chat,) = read(f"对话详情\n{csv_field(details(CHAT))}")
+    assert chat.session_id == "fastgpt-" + details(CHAT)[0]["id"]
+
+
+def test_a_huge_cell_is_read_and_only_what_was_said_is_kept(read):
+    reply = [{"reasoning": {"content": "想" * 500_000}}, {"tools": [{"response": "x"}]}, text_part("好")]
+    photo = [{"type": "file", "file": {"type": "image", "url": "/a?token=secret"}}]
+    assert gist(read(export({"a": [[photo, reply]]}))) == [
+        ("a", [("caller", "【图片】"), ("assistant", "好")])
+    ]
+
+
+def test_a_choice_inside_a_reply_is_the_callers_message(read):
+    params = {"description": "有人受伤吗？", "userSelectOptions": [{"value": "有"}], "userSelectedVal": "有"}
+    (chat,) = read(export({"a": [["你好", [{"interactive": {"params": params}}, text_part("请拨打120")]]]}))
+    assert [said.text for said in chat.messages] == ["你好", "有人受伤吗？\n有", "有", "请拨打120"]
+    assert [said.role for said in chat.messages] == ["caller", "assistant"] * 2
+
+
+def test_variables_that_a_comma_has_shifted_are_left_out(read):
+    (chat,) = read(export({"a": [CHAT, "人民路,中山路", "张伟"]}, labels=["sgdd", "xm1"]))
+    assert (chat.messages[-1].variables, len(chat.notes)) == ({}, 1)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("a", "no conversation details"),
+        ("a,[{", "not JSON"),
+        ("a," + csv_field(json.dumps(details(["字" * 40_000]))[:32_767]), "a spreadsheet cuts"),
+        ("a," + "[" * 100_000, "not JSON"),
+        ("a,7", "not a list"),
+        ("a,[7]", "no list of parts"),
+        ("1.23457E+17," + csv_field(details(CHAT)), "a spreadsheet has rounded"),
+        ("a," + csv_field(details(["一", "二", "三"])), "do not come in pairs"),
+        ("a," + csv_field(details([[{"tools": [1]}], "二"])), "do not come in pairs"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_row_is_named_by_the_line_on_which_it_starts(read, row, cause):
+    good = "b," + csv_field(json.dumps(details(CHAT), indent=0))
+    first, fault, last = read(f"会话 ID,对话详情\n{good}\n\n{row}\n{good}")
+    assert (first.line, fault.line, last.session_id) == (2, good.count("\n") + 4, "b")
+    assert cause in fault.reason
+
+
+def test_a_line_that_is_cut_short_stops_its_own_chat_only(read):
+    first, *rest = LINES.split("\n")
+    fault, chat = read("\n".join([first[:30], *rest]))
+    assert (fault.line, "-a" in fault.reason, gist([chat])) == (1, True, EXPECTED[1:])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"", "empty"), (b"PK\x03\x04", "workbook"), (b"\xff\xff\xff", "not text"), ("a,b\n1,2", "neither")],
+)
+def test_a_file_of_another_kind_is_refused_whole(read, content, cause):
+    (fault,) = read(content)
+    assert fault == Fault(None, fault.reason)
+    assert cause in fault.reason
