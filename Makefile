@@ -1,10 +1,10 @@
 # Paths here are relative, so that the checkout may lie in a folder with spaces.
 BIN := .venv/bin
 
-.PHONY: help run test chaos lint lock
+.PHONY: help run test chaos bench bench-audit lint lock
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-5s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
 
 run: ## Serve on 127.0.0.1:8000 (or ARGS="--port 9000")
 	@sh scripts/install-python-packages.sh
@@ -20,6 +20,16 @@ chaos: ## Write through kills, restarts and cut connections, then check the log 
 	@sh scripts/install-python-packages.sh dev
 	@sh scripts/install-postgresql.sh
 	$(BIN)/python -m tests.chaos.run $(ARGS)
+
+bench: ## Compare speed and storage with LangGraph, in a few minutes (ARGS="--json FILE")
+	@sh scripts/install-python-packages.sh peers
+	@sh scripts/install-postgresql.sh
+	$(BIN)/python -m evals.benchmarks.speed $(ARGS)
+
+bench-audit: ## Time audit reads and reports on a million events (ARGS="--keep DIR" reuses the load)
+	@sh scripts/install-python-packages.sh
+	@sh scripts/install-postgresql.sh
+	$(BIN)/python -m evals.benchmarks.audit $(ARGS)
 
 lint: ## Check style, formatting, types and the direction of imports
 	@sh scripts/install-python-packages.sh dev

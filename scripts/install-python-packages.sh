@@ -2,6 +2,7 @@
 # Brings .venv up to date, and removes nothing from it. PYTHON chooses the interpreter of a new one.
 #   (no argument)  what the service needs
 #   dev            that, and the tools that test and check it
+#   peers          what the service needs, and the frameworks that `make bench` compares it with
 #   lock           only the resolver, since the pins may be what is broken
 set -eu
 cd "$(dirname "$0")/.."
@@ -36,9 +37,9 @@ fi
 
 case $wanted in
     service) set -- --constraint requirements.lock --editable . ;;
-    dev) set -- --constraint requirements.lock --editable '.[dev]' ;;
+    dev | peers) set -- --constraint requirements.lock --editable ".[$wanted]" ;;
     lock) set -- uv ;;
-    *) echo "usage: $0 [dev|lock]" >&2; exit 2 ;;
+    *) echo "usage: $0 [dev|peers|lock]" >&2; exit 2 ;;
 esac
 echo "Installing Python packages into .venv"
 .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"

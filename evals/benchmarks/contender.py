@@ -1,0 +1,88 @@
+"""A service under test: its process, and a database of its own in the shared cluster."""
+
+import os
+import subprocess
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from socket import socket
+
+from app.store.cluster import DATABASE, Cluster
+from app.store.migrate import migrate
+from evals.benchmarks.client import Caller, InvalidRun, connect
+from evals.benchmarks.conversations import Step
+from evals.benchmarks.server import CLAIMLOG
+from tests.support.serving import ROOT, eventually, free_port, sql
+
+# The shell's settings would change claimlog, or have LangGraph send its traces away.
+_SETTINGS = ("AGENT_", "DATABASE_URL", "LANGCHAIN_", "LANGSMITH_", "LANGGRAPH_")
+
+
+@dataclass(frozen=True, slots=True)
+class Contender:
+    name: str
+    port: int
+    owner_url: str
+    _callers: list[Caller] = field(default_factory=list)
+
+    def caller(self, steps: list[Step]) -> Caller:
+        self._callers.append(Caller(steps))
+        return self._callers[-1]
+
+    async def usage(self) -> dict[str, float]:
+        """The process's totals. Raises unless the model was called just as often as the scripts say."""
+        async with connect(self.port) as connection:
+            usage: dict[str, float] = await connection.post("/usage")
+        due = sum(step.model_calls for caller in self._callers for step in caller.steps[: caller.turns])
+        if usage["model_calls"] != due:
+            raise InvalidRun(f"{self.name} called the model {usage['model_calls']:.0f} times, not {due}.")
+        return usage
+
+    def stored_bytes(self) -> int:
+        """Tables, TOAST and indexes, with no dead rows."""
+        tables = [name for (name,) in self._sql("SELECT relid::regclass::text FROM pg_stat_user_tables")]
+        self._sql(f"VACUUM (FULL, ANALYZE) {', '.join(tables)}")
+        return int(self._sql("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables")[0][0])
+
+    def connections(self) -> int:
+        others = """SELECT count(*) FROM pg_stat_activity
+            WHERE datname = current_database() AND backend_type = 'client backend'
+              AND pid <> pg_backend_pid()"""
+        return int(self._sql(others)[0][0])
+
+    def _sql(self, statement: str) -> list[tuple[object, ...]]:
+        return sql(self.owner_url, statement)
+
+
+@contextmanager
+def contender(name: str, cluster: Cluster, logs: Path, *, model_seconds: float = 0) -> Iterator[Contender]:
+    database, port = f"bench_{uuid.uuid4().hex}", free_port()
+    sql(cluster.owner_url, f"CREATE DATABASE {database}")
+    owner_url, service_url = (
+        url.replace(f"/{DATABASE}?", f"/{database}?") for url in (cluster.owner_url, cluster.service_url)
+    )
+    if name == CLAIMLOG:
+        migrate(owner_url, service_url)
+    arguments = [name, service_url if name == CLAIMLOG else owner_url, str(port), str(model_seconds)]
+    command = [sys.executable, "-m", "evals.benchmarks.server", *arguments]
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(_SETTINGS)}
+    log = logs / f"{database}.log"
+    with (
+        log.open("w") as output,
+        subprocess.Popen(command, cwd=ROOT, env=environment, stderr=output) as process,
+    ):
+        try:
+            eventually(lambda: _is_listening(port) or process.poll() is not None)
+            if process.poll() is not None:
+                raise InvalidRun(f"{name} did not start:\n{log.read_text()}")
+            yield Contender(name, port, owner_url)
+        finally:
+            process.terminate()
+
+
+def _is_listening(port: int) -> bool:
+    with socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,89 @@
+"""The scenarios. Each plays against a contender and returns its figures."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import median
+
+from evals.benchmarks.client import Caller, connect, play
+from evals.benchmarks.contender import Contender
+from evals.benchmarks.conversations import endless, report
+
+Figures = dict[str, float]
+
+SHORT, LONG, AT_ONCE, CROWD = 12, 500, 16, 1000
+_ROUNDS, _REPORTS_A_ROUND = 5, 48
+_LONG_SESSIONS, _SAMPLES = 2, 20
+
+
+async def reports(contenders: Sequence[Contender]) -> dict[str, Figures]:
+    """The contenders take turns, so that a slow minute of the machine falls on all of them."""
+    before = {}
+    for contender in contenders:
+        await _play_reports(contender, range(-2 * AT_ONCE, 0))
+        before[contender.name] = contender.stored_bytes(), await contender.usage()
+    rates = defaultdict(list)
+    for first in range(0, _ROUNDS * _REPORTS_A_ROUND, _REPORTS_A_ROUND):
+        for contender in contenders:
+            seconds = await _play_reports(contender, range(first, first + _REPORTS_A_ROUND))
+            rates[contender.name].append(_REPORTS_A_ROUND * SHORT / seconds)
+    figures, sessions = {}, _ROUNDS * _REPORTS_A_ROUND
+    for contender in contenders:
+        (stored, used), usage = before[contender.name], await contender.usage()
+        figures[contender.name] = {
+            "turns_a_second": median(rates[contender.name]),
+            "slowest_round": min(rates[contender.name]),
+            "fastest_round": max(rates[contender.name]),
+            "cpu_ms_a_turn": 1000 * (usage["cpu_seconds"] - used["cpu_seconds"]) / (sessions * SHORT),
+            "model_calls_a_report": (usage["model_calls"] - used["model_calls"]) / sessions,
+            "bytes_at_12": (contender.stored_bytes() - stored) / sessions,
+        }
+    return figures
+
+
+async def long_conversations(contender: Contender) -> Figures:
+    callers = [contender.caller(endless(number, LONG + 2 * _SAMPLES)) for number in range(_LONG_SESSIONS)]
+    figures, stored = {}, contender.stored_bytes()
+    for turns in (LONG // 2, LONG):
+        await play(contender.port, callers, until=turns, at_once=len(callers))
+        figures[f"bytes_at_{turns}"] = (contender.stored_bytes() - stored) / len(callers)
+    figures |= await _young_against_old(contender, callers)
+    await contender.usage()
+    return figures
+
+
+async def crowd(contender: Contender) -> Figures:
+    """Every session sends a message of two model calls at the same moment, each on a new connection."""
+    first, lone, *callers = (contender.caller(report(number)) for number in range(CROWD + 2))
+    await play(contender.port, [first, lone, *callers], until=1, at_once=AT_ONCE)
+    await play(contender.port, [first], until=2, at_once=1)
+    alone = await play(contender.port, [lone], until=2, at_once=1)
+    together = asyncio.gather(*(play(contender.port, [caller], until=2, at_once=1) for caller in callers))
+    started = asyncio.get_running_loop().time()
+    await together
+    return {
+        "crowd_seconds": asyncio.get_running_loop().time() - started,
+        "alone_seconds": alone,
+        "crowd_megabytes": (await contender.usage())["peak_bytes"] / 1e6,
+        "crowd_connections": contender.connections(),
+    }
+
+
+async def _play_reports(contender: Contender, numbers: range) -> float:
+    callers = [contender.caller(report(number)) for number in numbers]
+    return await play(contender.port, callers, until=SHORT, at_once=AT_ONCE)
+
+
+async def _young_against_old(contender: Contender, old: Sequence[Caller]) -> Figures:
+    """One request at a time, to a session of 12 turns and to one of 500 alternately."""
+    young = [contender.caller(endless(number, SHORT + 2)) for number in range(_SAMPLES * len(old))]
+    await play(contender.port, young, until=SHORT, at_once=AT_ONCE)
+    seconds = defaultdict(list)
+    async with connect(contender.port) as connection:
+        for pair in zip(young, [*old] * _SAMPLES, strict=True):
+            for age, caller in zip((SHORT, LONG), pair, strict=True):
+                # A question and a correction differ in cost, so a sample is the mean of one of each.
+                both = await caller.take_turn(connection) + await caller.take_turn(connection)
+                seconds[f"turn_ms_at_{age}"].append(both / 2)
+                seconds[f"get_info_ms_at_{age}"].append(await caller.get_info(connection))
+    return {name: 1000 * median(samples) for name, samples in seconds.items()}

@@ -1,0 +1,75 @@
+"""Serves one contender. All get the same HTTP server, garbage collector settings, model and connections."""
+
+import argparse
+import os
+import resource
+import sys
+import time
+from base64 import b64encode
+from functools import partial
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from app.llm.model import ChatModel
+from app.memory import collect_less_often
+from evals.benchmarks.model import PatternModel
+
+CLAIMLOG, DEFAULT_PEER = "claimlog", "LangGraph"
+PEERS: dict[str, dict[str, Any]] = {
+    DEFAULT_PEER: {"delta": False, "durability": None},
+    "LangGraph exit": {"delta": False, "durability": "exit"},
+    "LangGraph delta": {"delta": True, "durability": None},
+    "LangGraph delta, exit": {"delta": True, "durability": "exit"},
+}
+CONNECTIONS = 12
+API_KEY = "benchmark"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=[CLAIMLOG, *PEERS])
+    parser.add_argument("url")
+    parser.add_argument("port", type=int)
+    parser.add_argument("model_seconds", type=float)
+    options = parser.parse_args()
+    model = PatternModel(options.model_seconds)
+    app = (
+        _claimlog(options.url, model) if options.name == CLAIMLOG else _peer(options.name, options.url, model)
+    )
+
+    @app.post("/usage")
+    async def usage() -> dict[str, float]:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return {"model_calls": model.calls, "cpu_seconds": time.process_time(), "peak_bytes": peak}
+
+    collect_less_often()
+    uvicorn.run(app, port=options.port, log_config=None, access_log=False, server_header=False, ws="none")
+
+
+# Each imports only its own parts, so that neither is charged for the other's memory.
+def _claimlog(url: str, model: ChatModel) -> FastAPI:
+    from app.api.application import create_app
+    from app.bootstrap import open_service
+    from app.logs import configure_logging
+    from app.settings import Settings
+
+    settings = Settings(
+        database_url=url,
+        master_key=b64encode(os.urandom(32)).decode(),
+        api_keys=f"benchmark:app:{API_KEY}",
+        pool_size=CONNECTIONS - 1,  # and one for locks
+    )
+    configure_logging(settings.log_level)
+    return create_app(settings, partial(open_service, model=model))
+
+
+def _peer(name: str, url: str, model: ChatModel) -> FastAPI:
+    from evals.benchmarks.peer import create_peer
+
+    return create_peer(url, CONNECTIONS, model, **PEERS[name])
+
+
+if __name__ == "__main__":
+    main()
