@@ -28,6 +28,7 @@ class Record:
 class Row:
     line: int
     """The line of the file on which it starts."""
+    last_line: int
     cells: list[str]
 
 
@@ -75,7 +76,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
     line = 1
     for cells in reader:
         if any(trimmed := [cell.strip().strip("\ufeff\x1a") for cell in cells]):
-            yield Row(line, trimmed)
+            yield Row(line, reader.line_num, trimmed)
         line = reader.line_num + 1
 
 

@@ -140,6 +140,12 @@ def test_a_bad_row_is_named_by_the_line_on_which_it_starts(read, row, cause):
     assert cause in fault.reason
 
 
+def test_a_quote_that_is_never_closed_names_the_lines_that_it_takes_with_it(read):
+    good = "b," + csv_field(details(CHAT))
+    fault, chat = read(f"会话 ID,对话详情\n{good[:20]}\n{good}\n{good}")
+    assert (fault.line, fault.reason.endswith("runs on to line 3"), chat.line) == (2, True, 4)
+
+
 def test_a_line_that_is_cut_short_stops_its_own_chat_only(read):
     first, *rest = LINES.split("\n")
     fault, chat = read("\n".join([first[:30], *rest]))

@@ -41,7 +41,9 @@ def chats_in_rows(header: Row, rows: Iterable[Row], zone: tzinfo) -> Iterator[Ch
         try:
             yield _chat(row, names, zone)
         except BadRecord as bad:
-            yield Fault(row.line, str(bad))
+            # A quote that is never closed takes the next chat with it.
+            extent = f"; the row runs on to line {row.last_line}" if row.last_line > row.line else ""
+            yield Fault(row.line, f"{bad}{extent}")
 
 
 def _chat(row: Row, names: list[str], zone: tzinfo) -> Chat:
@@ -60,6 +62,8 @@ def _chat(row: Row, names: list[str], zone: tzinfo) -> Chat:
         chat.session_id = session_id_of(_DEFUSED.sub("", cells["session"]))
     elif items and items[0].id:
         chat.session_id = f"fastgpt-{items[0].id}"
+        if chat.is_tail:
+            chat.notes.append("it has no session id, so a later export of it would become another session")
     if not chat.messages:
         return chat
     _date(chat, cells)
