@@ -57,7 +57,7 @@ def database_urls(settings: Settings) -> Iterator[Urls]:
 
 @asynccontextmanager
 async def open_log(settings: Settings, urls: Urls, clock: Clock | None = None) -> AsyncIterator[Log]:
-    keyring = _keyring(settings)
+    keyring = configured_keyring(settings)
     # A separate URL for locks means that the main one goes through a pooler.
     async with open_database(
         urls.service, size=settings.pool_size, prepare=not settings.lock_url
@@ -168,7 +168,7 @@ def _rationed(model: ChatModel, settings: Settings, log: Log) -> ChatModel:
     return RationedModel(model, settings, log, limit) if limit else model
 
 
-def _keyring(settings: Settings) -> Keyring:
+def configured_keyring(settings: Settings) -> Keyring:
     if settings.master_key:
         return Keyring(settings.master_key)
     if settings.database_url:

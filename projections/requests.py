@@ -8,7 +8,7 @@ from projections.events import Recorded
 from projections.events.attempt import RunClosed
 from projections.events.custody import ErasureOrdered
 from projections.events.drafts import DraftsFailed, DraftsRequested
-from projections.events.session import ClientWrite, MessageReceived, SessionErased, TurnClosed, TurnFailed
+from projections.events.session import ClientWrite, MessageReceived, SessionErased, TurnFailed
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Requests:
 
     def after(self, recorded: Recorded, conversation: int = 0) -> "Requests":
         match event := recorded.event:
-            case RunClosed() | TurnClosed() if self.open_key:
+            case RunClosed() if self.open_key:
                 result_seq = None if isinstance(event, TurnFailed | DraftsFailed) else recorded.seq
                 return self._with(
                     self.open_key, replace(self.by_key[self.open_key], result_seq=result_seq), None

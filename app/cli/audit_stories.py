@@ -22,6 +22,8 @@ _SOURCES = {
     "model": "proposed by the model",
     "read_back": "the caller's answer to a read-back",
     "set_info": "set through the API",
+    "fastgpt": "a variable that the FastGPT app changed",
+    "import": "a variable in an imported chat",
 }
 _BOOKKEEPING = ("requestKey", "fingerprint", "conversation")
 

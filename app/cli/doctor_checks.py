@@ -3,7 +3,13 @@
 from contextlib import AsyncExitStack
 from functools import partial
 
-from app.bootstrap import _keyring, configured_model, database_urls, native_backend
+from app.bootstrap import (
+    configured_fastgpt,
+    configured_keyring,
+    configured_model,
+    database_urls,
+    native_backend,
+)
 from app.errors import SetupError
 from app.services.doctor import contents, server
 from app.services.doctor.finding import Finding, Findings, failed, ok, run_checks, warning
@@ -28,8 +34,18 @@ async def examine() -> Findings:
     async def model() -> Finding:
         return await model_server(configured_model(settings), settings.turn_timeout)
 
+    async def backend() -> Finding:
+        if fastgpt := configured_fastgpt(settings):
+            await fastgpt.close()
+        if settings.backend == "fastgpt":
+            return warning("FastGPT answers turns. Its settings are complete; only a turn can test them.")
+        return ok("The native backend answers turns.")
+
     yield "settings", _api_keys(settings)
-    for findings in (_database(settings), run_checks({"prompts": prompts, "model": model})):
+    for findings in (
+        _database(settings),
+        run_checks({"prompts": prompts, "backend": backend, "model": model}),
+    ):
         async for finding in findings:
             yield finding
 
@@ -67,6 +83,6 @@ async def _database(settings: Settings) -> Findings:
             "grants": partial(contents.grants, database),
         }
         async for finding in run_checks(
-            {**checks, "keys": lambda: contents.keys(database, _keyring(settings))}
+            {**checks, "keys": lambda: contents.keys(database, configured_keyring(settings))}
         ):
             yield finding

@@ -14,7 +14,7 @@ from projections.events.custody import ErasureOrdered, Ground, HoldLifted, HoldP
 from projections.events.session import SessionErased
 from projections.session import Session
 from projections.signing import Receipt
-from projections.streams import drafts_stream, session_stream
+from projections.streams import session_stream
 
 
 async def erase(
@@ -37,7 +37,7 @@ async def _erase(
             return []
         return [*abandoning(session), ErasureOrdered(request_key=request_key, ground=ground), SessionErased()]
 
-    async with service.locks.hold(drafts_stream(write.session_id)), service.locks.hold(stream):
+    async with service.locks.hold(stream):
         # A restore of the keys' table alone brings keys back to a session that the log calls erased.
         has_keys = bool(await data_keys_of(service.log.database, stream))
         receipt = await _commit_once(service, write, ErasureOrdered, plan)

@@ -16,7 +16,7 @@ from projections.codec import Decoder
 from projections.conversation import ABANDONED
 from projections.events import Event
 from projections.events.attempt import RunClosed
-from projections.events.session import ConversationDeleted, ConversationStarted, TurnClosed, TurnFailed
+from projections.events.session import ConversationDeleted, ConversationStarted, TurnFailed
 from projections.fold import State
 from projections.requests import Request, Requests
 from projections.session import Session
@@ -150,7 +150,7 @@ def new_run() -> str:
     return secrets.token_hex(5)
 
 
-def report_closed(stream: str, event: RunClosed | TurnClosed, **details: str | None) -> None:
+def report_closed(stream: str, event: RunClosed, **details: str | None) -> None:
     """To the service's log and its metrics."""
     metrics.count_attempts(event.attempts)
     ids = {"session_id": id_of(stream), "run_id": run_id(stream, event.run)}

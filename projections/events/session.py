@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from projections.events.attempt import Attempt, Exchange
+from projections.events.attempt import RunClosed, RunWords
 from projections.events.base import Event, Frozen
 
 FieldValue = bool | int | str
@@ -97,22 +97,19 @@ class MessageReceived(ClientWrite):
     sealed: MessageWords | None = None
 
 
-class TurnWords(Frozen):
+class TurnWords(RunWords):
     reply: str = ""
     values: Mapping[str, FieldValue] = {}
-    exchanges: tuple[Exchange, ...] = ()
 
 
-class TurnClosed(Event):
-    run: str
+class TurnClosed(RunClosed):
     fills: tuple[Fill, ...] = ()
-    attempts: tuple[Attempt, ...] = ()
-    failure: str | None = None
-    """The error code. On a completed turn: a model failed, and the turn handed off."""
     sealed: TurnWords | None = None
 
 
 class TurnCompleted(TurnClosed):
+    """With a `failure`, a model failed and the turn handed off."""
+
     type = "turn_completed"
 
     stage: str

@@ -11,7 +11,7 @@ from tests.support.model_server import Raw, model_server
 from tests.support.models import Held, as_server, openai_settings, plain_model
 from tests.support.postgres import fresh_database
 from tests.support.reports import ONE_VEHICLE, play
-from tests.support.serving import claimlog, environment_for, ok, problem, serving, sql
+from tests.support.serving import claimlog, environment_for, eventually, ok, problem, serving, sql
 
 GOOD = [
     "还差一张车损照片，请补传一下。",
@@ -232,6 +232,18 @@ def test_a_delete_ends_the_drafts_and_an_erasure_destroys_them(desk):
     assert sql(desk.url, "SELECT seq FROM data_keys WHERE stream = %s", [f"drafts/{desk.session.id}"]) == []
     assert "照片" not in desk.api.get(f"/runs/{run['runId']}?reveal=true").text
     assert ok(desk.api.get(f"/sessions/{desk.session.id}/verify"))["ok"] is True
+
+
+def test_an_erasure_waits_for_drafts_in_flight_and_destroys_them_too(desk):
+    desk.model = Held(then=drafting(GOOD))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(ask, desk, request="请他慢慢补照片", scenario="missing_materials")
+        desk.model.wait_for()
+        erased = pool.submit(desk.api.post, f"/sessions/{desk.session.id}/erase")
+        eventually(lambda: desk.api.service.locks.in_flight == 3)
+        desk.model.release()
+        ok(erased.result())
+    assert stored(desk) == ["drafts_requested", "drafts_written", "session_erased"]
 
 
 def test_erasing_a_customer_s_record_takes_it_from_later_drafts(desk):

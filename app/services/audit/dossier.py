@@ -13,7 +13,7 @@ from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessag
 from app.services.service import Service
 from projections.chain import BrokenChain, check_chain
 from projections.events.attempt import RunClosed
-from projections.events.session import Fill, MessageReceived, MessageWords, TurnClosed
+from projections.events.session import Fill, MessageReceived, MessageWords
 from projections.history import Entry
 from projections.streams import drafts_stream, id_of, run_id, session_stream
 from projections.transcript import Step, transcribe
@@ -119,7 +119,7 @@ class Dossier:
 
     def attempts(self, seq: int) -> list[AuditedAttempt]:
         entry = self.steps[seq].entry
-        if not isinstance(event := entry.event, TurnClosed | RunClosed):
+        if not isinstance(event := entry.event, RunClosed):
             return []
         exchanges = dict(enumerate(event.sealed.exchanges if event.sealed else ()))
         attempts = []

@@ -15,7 +15,7 @@ from app.store.audit_queries import load_templates
 from projections.conversation import ABANDONED
 from projections.events.attempt import Exchange, RunClosed, Template, Written
 from projections.events.drafts import DraftsRequested
-from projections.events.session import MessageReceived, TurnClosed, TurnCompleted
+from projections.events.session import MessageReceived, TurnCompleted
 from projections.prompt import Line, build, digest_of_request, digest_of_template, line_of
 from projections.streams import DRAFTS, SESSION, id_of, parse_run_id
 from projections.transcript import Step
@@ -68,7 +68,7 @@ async def read_run(service: Service, run_id: str, *, reveal_to: str | None = Non
         if dossier is None or not steps:
             raise Problem(Code.NOT_FOUND, f"The session {id_of(stream)} has no such run.")
         first, last = moment_of(dossier, steps[0]), moment_of(dossier, steps[-1])
-        closed = event if isinstance(event := steps[-1].entry.event, TurnClosed | RunClosed) else None
+        closed = event if isinstance(event := steps[-1].entry.event, RunClosed) else None
         drafting = next((each for each in draftings_in(dossier).runs if each.run_id == run_id), None)
         elapsed = steps[-1].entry.recorded.recorded_at - steps[0].entry.recorded.recorded_at
         exchanges = closed.sealed.exchanges if closed and closed.sealed else ()
@@ -95,12 +95,12 @@ async def read_run(service: Service, run_id: str, *, reveal_to: str | None = Non
 def _run_of(step: Step) -> str | None:
     return (
         event.run
-        if isinstance(event := step.entry.event, MessageReceived | DraftsRequested | TurnClosed | RunClosed)
+        if isinstance(event := step.entry.event, MessageReceived | DraftsRequested | RunClosed)
         else None
     )
 
 
-def _status(closed: TurnClosed | RunClosed | None) -> RunStatus:
+def _status(closed: RunClosed | None) -> RunStatus:
     if closed is None:
         return "open"
     if isinstance(closed, TurnCompleted) or closed.failure is None:

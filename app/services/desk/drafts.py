@@ -79,12 +79,13 @@ async def _run(service: Service, write: Write, ask: Ask) -> Committed[DraftsWrit
 
 
 async def erase_drafts(service: Service, write: Write) -> None:
-    """For the holder of the drafts' lock."""
+    """Waits for the run in flight, which has read the claim and will store words from it."""
 
     def plan(snapshot: Snapshot[Drafts]) -> list[Event]:
         return [*_abandoning(snapshot.state), SessionErased()] if snapshot.data_key else []
 
-    await commit(service.log, await read_drafts(service, write.session_id), write.actor, plan)
+    async with service.locks.hold(drafts_stream(write.session_id)):
+        await commit(service.log, await read_drafts(service, write.session_id), write.actor, plan)
 
 
 def _abandoning(drafts: Drafts) -> list[Event]:
