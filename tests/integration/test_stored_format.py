@@ -6,6 +6,8 @@ import pytest
 
 from app.bootstrap import open_service
 from app.services.audit.history import read_history
+from app.services.desk.claim import read_drafts
+from app.services.desk.customers import read_customer
 from projections.events.session import TurnClosed
 from projections.prompt import build, digest_of_request, line_of
 from tests.support.custody import TABLES, restore, run_json
@@ -38,7 +40,7 @@ async def service(url):
 
 def test_the_dump_verifies_against_its_checkpoint(url):
     answer = run_json(url, "verify", "--checkpoint", FOLDER / "checkpoint.jsonl", master_key=MASTER_KEY)
-    assert answer == {"ok": True, "streams": 4, "events": 22, "pinned": 4, "broken": 0, "items": []}
+    assert answer == {"ok": True, "streams": 6, "events": 30, "pinned": 6, "broken": 0, "items": []}
 
 
 def test_the_bundle_verifies_offline():
@@ -55,11 +57,18 @@ async def test_every_type_of_event_is_read(url, service):
         "content_revealed",
         "conversation_deleted",
         "conversation_started",
+        "draft_chosen",
+        "drafts_failed",
+        "drafts_requested",
+        "drafts_written",
         "erasure_ordered",
         "fields_set",
         "hold_lifted",
         "hold_placed",
+        "marked_handled",
+        "marketing_set",
         "message_received",
+        "record_set",
         "session_erased",
         "turn_completed",
         "turn_failed",
@@ -108,6 +117,15 @@ async def test_a_deleted_conversation_is_still_audited_and_an_erased_one_is_not(
     assert (erased.live, erased.ended, erased.held) == (None, "erased", False)
     fields_set = (await read_history(service, "session/erased", reveal=True))[1].event
     assert (fields_set.sealed, [fill.value for fill in fields_set.fills]) == (None, [None, 1])
+
+
+async def test_an_advisor_s_drafts_and_a_customer_fold_to_what_they_were(service):
+    customer = (await read_customer(service, "c-1")).state
+    assert (customer.opted_out, customer.record.policy) == (True, {"险种": "车损险", "保费": 4200.5})
+    failed, written = (await read_drafts(service, "deleted")).state.runs.values()
+    assert (failed.closed.failure, len(written.closed.sealed.drafts)) == ("model_output_unusable", 3)
+    assert (written.choice.index, written.choice.sealed.text) == (1, "请问您现在好些了吗？")
+    assert (await service.session("deleted")).state.handled
 
 
 def test_old_references_and_idempotency_keys_are_found_and_the_log_is_extended(own_database_url):
