@@ -71,6 +71,8 @@ def yes_or_no(message: Message, short: ShortAnswer) -> Finding | None:
     if said == "assent" and key != "sfsgxc" and short.end < len(message.text) and message.says("{negation}"):
         # In 嗯，没人受伤 the grunt only takes the turn.
         return None
+    if said == "assent" and message.says("{trailing_off}"):
+        return None
     # A grunt may only mean "I am listening", so it settles nothing that would end the conversation.
     sure = not short.hedged and (said != "assent" or key == "sfsgxc")
     return message.finding(said != "deny", sure, 0, short.end)
@@ -91,6 +93,8 @@ def verdict(
     said = short.last("agree", "deny") or short.last("assent")
     if said == "deny" or (read_back and not said and message.says("{called_wrong}|^不是(?![很太特])")):
         return "no"
+    if said == "assent" and message.says("{trailing_off}"):
+        return None
     # 好，等一下 only acknowledges the question.
     if said and Intent.WAIT not in intents and (said == "agree" or intents <= {Intent.CORRECTION}):
         return "yes"

@@ -24,12 +24,21 @@ def read_injury(message: Message, short: Finding | None) -> Finding | None:
             unhurt[_speaks_for(message, mention)] = finding
         if mention.lastgroup:
             message.take(*message.locate(finding.span))
-    if short and short.sure and not short.value and not unhurt.keys() & {"self", "other"}:
+    spelled = set(unhurt)
+    # 没有，我没事 narrows the no to the caller, but 没有，对方也没事 widens it.
+    narrowed = "self" in unhurt or ("other" in unhurt and not message.says("{other_side}也"))
+    if short and short.sure and not short.value and not narrowed:
         unhurt["everyone"] = short
     harms = [finding for finding in findings if finding.value]
     doubts = [finding for finding in findings if not finding.value and not finding.sure]
     all_clear_read_back = message.asked.read_back == {"ywrysw": False}
-    doubts += _loose_ends(message, cleared=bool(unhurt) or all_clear_read_back)
+    cleared = bool(unhurt) or all_clear_read_back
+    doubts += _loose_ends(message, cleared)
+    if cleared:
+        # An all-clear that is spelled out, when asked, can be read back, so that the asking comes to an end.
+        doubts += _unknown_words(
+            message, False if message.key == "ywrysw" and "everyone" in spelled else None
+        )
     clear = unhurt.get("everyone") or (unhurt.get("other") if "self" in unhurt else None)
     if clear and harms and _withdraws(message, harms[-1], clear):
         # Only a slip is withdrawn outright. Someone who described a wound and takes it back is asked.
@@ -68,6 +77,8 @@ def _unwell(message: Message, mention: re.Match[str]) -> Finding | None:
     if kind == "symptom":
         # 好像骨折了 doubts the diagnosis, not that someone is hurt.
         return replace(finding, sure=True)
+    if words("没有?(?:任何)?人[^,我他她了但]{1,4}$").search(message.before(start)):
+        return unclear
     if not message.in_question(end):
         return finding
     happened = "了" in message.text[start : end + 1]
@@ -114,12 +125,14 @@ def _loose_ends(message: Message, cleared: bool) -> list[Finding]:
     loose = list(message.find("{elliptic_harm}")) if asked else []
     if cleared or asked:
         loose += message.find("{unchecked}")
-    spans = [said.span() for said in loose]
-    if cleared:
-        # No list holds every complaint, so an all-clear stands only if the rest is about something else.
-        harmless = words("{harmless}")
-        spans += (span for span in message.stretches() if not harmless.search(message.text[slice(*span)]))
-    return [message.finding(None, False, *span) for span in spans]
+    return [message.finding(None, False, *said.span()) for said in loose]
+
+
+def _unknown_words(message: Message, value: bool | None) -> list[Finding]:
+    """No list holds every complaint, so an all-clear stands only if the rest is about something else."""
+    harmless = words("{harmless}")
+    unknown = (span for span in message.stretches() if not harmless.search(message.text[slice(*span)]))
+    return [message.finding(value, False, *span) for span in unknown]
 
 
 def _withdraws(message: Message, harm: Finding, clear: Finding) -> bool:

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from app.intake.reader.reading import Asked, Finding
 from app.intake.reader.vocabulary import words
-from app.intake.text import Span, plain
+from app.intake.run_ons import with_stops
+from app.intake.text import Span
 
 # Nothing further than this from a word changes its meaning, which keeps reading linear in the text's length.
 _REACH = 24
@@ -32,7 +33,7 @@ class Message:
     def __init__(self, original: str, asked: Asked) -> None:
         self.original = original
         self.asked = asked
-        self._plain = plain(original)
+        self._plain = with_stops(original)
         self.text = _PUNCTUATION.sub(",", self._plain.text)
         self._said: dict[str, bool] = {}
         self.unread = self.text

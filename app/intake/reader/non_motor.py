@@ -17,11 +17,14 @@ def read_non_motor(message: Message, short: Finding | None) -> Finding | None:
         if (finding := stance(message, *said.span())) is None:
             continue
         if not finding.value:
-            # 不是自行车 leaves other kinds open.
-            clear.append(replace(finding, sure=finding.sure and (asked or "非机动" in said[0])))
+            # 不是自行车 leaves other kinds open, but a list of them stands for all.
+            covers_all = asked or "非机动" in said[0] or any(earlier.value is False for earlier in clear)
+            clear.append(replace(finding, sure=finding.sure and covers_all))
             message.take(*message.locate(finding.span))
         elif said["clear"] and not is_bystander(message, *said.span()):
-            clear.append(replace(finding, sure=finding.sure and not message.in_question(said.end())))
+            maybe_denied = words("{distant_negation}$").search(message.before(said.start()))
+            doubtful = maybe_denied or message.in_question(said.end())
+            clear.append(replace(finding, sure=finding.sure and not doubtful))
         else:
             unclear.append(message.finding(None, False, *said.span()))
     motor = _motor_only(message, "{all_motor}|{a_car}" if asked else "{all_motor}")

@@ -34,12 +34,13 @@ def owner(message: Message, start: int, end: int) -> Owner:
     mentions = list(words(_OWNER).finditer(earlier))
     asked = party_of(message.key)
     if not mentions:
-        return Owner(asked or 1)
+        # A caller who opens with a name, and goes on to the other party's, has been giving their own details.
+        return Owner(1, sure=False) if asked == 2 and message.says("^{two_names}") else Owner(asked or 1)
     party = 2 if mentions[-1]["other"] else 1
-    if words("[^,]{0,4}(?:{party_label}|叫|{plate_start}|{car_part})").match(earlier, mentions[-1].end()):
+    if words("{a_detail}").match(earlier, mentions[-1].end()):
         return Owner(party)
     if asked:
-        return Owner(asked)
+        return Owner(asked, sure=party <= asked)
     # After 对方追尾了我, the next clause may be about either car.
     only_mine = not any(mention["other"] for mention in mentions)
     only_theirs = all(mention["other"] for mention in mentions) and not words("{collision}").search(earlier)

@@ -37,6 +37,8 @@ def _read(message: Message, risk: Risk) -> Finding | None:
             if message.asked.risk is risk and finding.value is not None:
                 findings.append(replace(finding, value=not finding.value))
             continue
+        if said["hinted"] and "杆" in said[0] and message.says("{private_ground}"):
+            continue
         aside = risk in _ABOUT_VEHICLES and is_bystander(message, *said.span())
         doubtful = said["hinted"] or aside or words("{general_question}").match(message.after(said.end()))
         findings.append(replace(finding, sure=False) if finding.value and doubtful else finding)

@@ -26,9 +26,12 @@ def read_scene(message: Message) -> tuple[Finding | None, Finding | None]:
                 caller.append(replace(finding, value=True, sure=False))
             continue
         message.take(*message.locate(finding.span))
+        lead = message.before(said.start())
         if who == "other":
-            other.append(replace(finding, value=gone, sure=finding.sure and not message.says("{came_back}")))
-        else:
+            # 前面的车都走了 may be the traffic.
+            sure = finding.sure and not message.says("{came_back}") and not lead.endswith("的车都")
+            other.append(replace(finding, value=gone, sure=sure))
+        elif not (gone and words("{later_on}.{0,3}$").search(lead)):
             sure = finding.sure and who == "caller" and not (gone and message.says("{came_back}"))
             caller.append(replace(finding, value=None if gone is None else not gone, sure=sure))
     return message.settle(caller), message.settle(other)

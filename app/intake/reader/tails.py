@@ -1,6 +1,7 @@
 """The last four characters of ID and mobile numbers. A whole number gives only its tail."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 from app.intake.fields import FIELDS
 from app.intake.reader.digits import corrected_key, parsed, written
@@ -14,6 +15,7 @@ from app.intake.values import parse_id_number, parse_mobile
 
 _KINDS = ("sfzmwh", "sjwh")
 _LABEL = "(?P<sfzmwh>{id_label})|(?P<sjwh>{mobile_label})|(?P<neither>{other_number_label})"
+_NOT_A_PAIR = "{id_label}|{mobile_label}|{other_number_label}|{correction}|{other_side}|还是|或"
 
 
 def read_tails(message: Message) -> dict[str, Finding]:
@@ -21,11 +23,14 @@ def read_tails(message: Message) -> dict[str, Finding]:
 
 
 def _tails(message: Message) -> Iterator[tuple[str, Finding]]:
-    for start, end in _numbers(message):
+    numbers = list(_numbers(message))
+    # Two numbers with no label come in the order in which they are asked for.
+    paired = len(numbers) == 2 and message.asks_for("sfzmwh") and not message.says(_NOT_A_PAIR)
+    for kind, (start, end) in zip(cycle(_KINDS), numbers):
         digits = written(message.text[start:end])
         if (meant := _key(message, digits, start, end)) is None:
             continue
-        key, sure = meant
+        key, sure = (kind + meant[0][-1], False) if paired and len(digits) == 4 else meant
         message.take(start, end)
         if not message.is_retracted(start):
             whole = len(digits) == 4 or _whole_number(digits) is not None
@@ -42,6 +47,10 @@ def _numbers(message: Message) -> Iterator[Span]:
         digits = written(run[0])
         if len(digits) == 4 or _whole_number(digits):
             yield run.span()
+        elif len(digits) == 8 and message.asks_for("sfzmwh") and not message.says(_NOT_A_PAIR):
+            yield from (
+                half.span() for half in words("{digit}(?:[ ,、]?.){3}").finditer(message.text, *run.span())
+            )
         else:
             yield from (group.span() for group in words("[^, 、]{3,}").finditer(message.text, *run.span()))
 

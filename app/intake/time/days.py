@@ -32,7 +32,7 @@ DAY = (
     rf"|(?:(?P<week_steps>{_STEPS})一?个?)?(?<![四圆])(?:周|星期|礼拜)"
     rf"(?:(?P<weekday>{any_of(WEEKDAYS)}){_COUNTS_SOMETHING}|(?P<weekend>末)|(?(week_steps)(?![围边])|(?!)))"
     rf"|{_NOT_PART_OF_A_WORD}(?:(?P<named>{any_of(DAYS_FROM_TODAY)})"
-    rf"|(?P<short_named>{any_of(SHORT_DAYS)})(?=[晚朝]|(?<![前寻听])[早晨夜]|(?<=[昨今])[上中下]午|(?<=[昨今])(?:凌晨|半夜|傍晚)))"
+    rf"|(?P<short_named>{any_of(SHORT_DAYS)})(?=晚|朝(?![阳天晖着向东南西北])|(?<![前寻听])[早晨夜]|(?<=[昨今])[上中下]午|(?<=[昨今])(?:凌晨|半夜|傍晚)))"
     rf"|(?P<unknown>{any_of(UNKNOWN_DAYS)})|(?P<same_day>[那当](?:一?天|日|(?=晚)))"
 )
 

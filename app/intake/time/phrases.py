@@ -11,7 +11,7 @@ from app.intake.time.words import MINUTES_SINCE, PARTS, Part, any_of
 
 _PART = (
     rf"{any_of(word for word in PARTS if len(word) > 1 and not word.isascii())}(?!好(?![像似几多]))"
-    rf"|(?<=[昨今明前琴寻㖊听那当])[早晚夜晨朝]|[早晚](?!一点)(?={NUMBER}[点时:])"
+    rf"|(?<=[昨今明前琴寻㖊听那当])(?:[早晚夜晨]|朝(?![阳天晖着向东南西北]))|[早晚](?!一点)(?={NUMBER}[点时:])"
     r"|(?<=[天日号一二三四五六])晚(?=$|[,;。的撞被在])|(?<![0-9a-z])[ap]m(?= ?[0-9])"
 )
 _TOKEN = re.compile(

@@ -6,7 +6,7 @@ digit: >-
 measure: >-
   [辆台部个共起点年月日分秒米块元岁位直下会弯] 公里 小时 号(?![码是])
 digit_run: >-
-  (?<![0-9a-z:]){digit}(?:[\s,、-]?{digit}(?!{measure})){2,24}(?:\s?[x叉])?(?![0-9:])
+  (?<![0-9a-z])(?<![0-9]:){digit}(?:[\s,、-]?{digit}(?!{measure})){2,24}(?:\s?[x叉])?(?![0-9:])
 plate_start: >-
   [京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼][,·]?[a-z]
 plate: >-
@@ -30,7 +30,7 @@ name_intro: >-
   (?:我|{other_side}|司机|车主|驾驶员|本人|名字|全名|姓名)(?:的?名字|好像|应该|是|说他)?叫做?
   (?:姓名|名字|全名)(?:应该|其实)?(?:是|为|:|改成|改为) 姓名 (?:^|(?<=[,的]))叫(?={surname})
 name_lead: >-
-  {other_side} {answer_lead} [我叫的] 本人 司机 车主 名字
+  {other_side} {answer_lead} [我叫的] 本人 司机 车主 驾驶[员人] 名字
 name_end: >-
   [啊呀吧呢哦]?(?:,|$|、) {party_label} 对方 [我他她](?:的|叫|是) [0-9] {plate_start} 和对方 [(] 不是
 not_a_name: >-
@@ -45,3 +45,8 @@ partial_name: >-
 spelling_a_name: >-
   弓长张 立早章 木子李 耳东陈 口天吴 古月胡 言午许 双木林 三横王 草头黄 文刀刘 双人徐 干勾于
   [一-鿿]{2,3}的[一-鿿](?=,|$)
+a_detail: >-
+  [^,]{0,4}(?:{party_label}|叫|{plate_start}|{car_part})
+  (?:司机|车主|驾驶[员人])?是?{full_name}(?:,|$|{party_label})
+two_names: >-
+  (?:姓名:?)?{full_name}(?:,|{party_label}).{0,50}?{other_side}(?:司机|车主|驾驶[员人]|的)?(?:叫|是|{name_label}[是叫:]?)?{full_name}{name_end}
