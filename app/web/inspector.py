@@ -3,11 +3,12 @@
 A GET is masked. A POST to the same address reveals, so no link, prefetch or other site can.
 """
 
-from typing import Annotated, Any
+import asyncio
+from typing import Annotated
 
 from fastapi import Depends, Form, Query, Response
 
-from app.services.audit.dossier import open_dossier
+from app.services.audit.dossier import Dossier, open_dossier
 from app.services.audit.drafting import draftings_in
 from app.services.audit.events import list_accesses
 from app.services.audit.run import read_run
@@ -16,6 +17,7 @@ from app.services.verify import verify_session
 from app.web.routing import Session, download, page_router
 from app.web.timeline import Timeline
 from app.web.visit import Auditor, TheVisit, Visit
+from projections.verification import Verdict
 
 router = page_router()
 
@@ -33,14 +35,12 @@ RevealTo = Annotated[str | None, Depends(_reveal_to)]
 async def inspector(
     session: Session, reveal_to: RevealTo, visit: TheVisit, at: str | None = None, field: str | None = None
 ) -> Response:
-    return visit.render(
-        "inspector.html", chosen=field, **await _record(visit, session, "inspector", reveal_to, at)
-    )
+    return await _record_page(visit, "inspector", session, reveal_to, at, field)
 
 
 @router.api_route("/ui/dispute", methods=_MASKED_OR_REVEALED)
 async def dispute(session: Session, reveal_to: RevealTo, visit: TheVisit) -> Response:
-    return visit.render("dispute.html", **await _record(visit, session, "dispute_report", reveal_to))
+    return await _record_page(visit, "dispute_report", session, reveal_to)
 
 
 @router.api_route("/ui/run", methods=_MASKED_OR_REVEALED)
@@ -57,23 +57,41 @@ async def export(
     return download(bundle, f"{session}.bundle.json", "application/json")
 
 
-async def _record(
-    visit: Visit, session_id: str, what: str, reveal_to: str | None, at: str | None = None
-) -> dict[str, Any]:
+async def _record_page(
+    visit: Visit,
+    page: str,
+    session_id: str,
+    reveal_to: str | None,
+    at: str | None = None,
+    field: str | None = None,
+) -> Response:
     service = visit.service
-    async with open_dossier(service, session_id, what, reveal_to) as dossier:
-        wanted = dossier.seq_at("at", at, dossier.last.seq)
-        timeline, drafts = Timeline(dossier), await dossier.drafts()
-    verdict = await verify_session(service, session_id)
-    return {
-        **dossier.scope,
-        "dossier": dossier,
-        "timeline": timeline,
-        # A damaged log may lack the very event that was asked for.
-        "at": max((seq for seq in timeline.moments if seq <= wanted), default=min(timeline.moments)),
-        "draftings": draftings_in(drafts).runs if drafts else [],
-        "verdict": verdict,
-        # The verdict may be about the stream of drafts, whose seqs are its own.
-        "broken_at": verdict.first_bad_seq if verdict.stream == dossier.stream else None,
-        "accesses": await list_accesses(service, session_id),
-    }
+    async with open_dossier(service, session_id, page, reveal_to) as dossier:
+        wanted, drafts = dossier.seq_at("at", at, dossier.last.seq), await dossier.drafts()
+    verdict, accesses = await verify_session(service, session_id), await list_accesses(service, session_id)
+
+    def render() -> Response:
+        return visit.render(
+            f"{page}.html",
+            **dossier.scope,
+            dossier=dossier,
+            timeline=Timeline(dossier),
+            # A damaged log may lack the very event that was asked for.
+            at=max((seq for seq in dossier.steps if seq <= wanted), default=min(dossier.steps)),
+            chosen=field,
+            draftings=draftings_in(drafts).runs if drafts else [],
+            verdict=verdict,
+            broken_at=_first_untrusted(dossier, verdict),
+            accesses=accesses,
+        )
+
+    # A long session's page must not hold up the turns that this process is serving.
+    return await asyncio.to_thread(render)
+
+
+def _first_untrusted(dossier: Dossier, verdict: Verdict) -> int | None:
+    """The bad event itself may be gone. Or it may lie in the stream of drafts, whose seqs are its own."""
+    bad = verdict.first_bad_seq
+    if bad is None or verdict.stream != dossier.stream:
+        return None
+    return next((seq for seq in dossier.steps if seq >= bad), bad)

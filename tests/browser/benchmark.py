@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from statistics import median, quantiles
+from statistics import median
 
 from playwright.sync_api import sync_playwright
 
@@ -11,39 +11,48 @@ from tests.support.pages import Visitor
 from tests.support.postgres import migrated_database, postgres_server
 from tests.support.serving import serving
 
-# Each move ends with a forced layout, so its time holds the browser's work as well as the script's.
-_MOVES = """async (stride) => {
-    const slider = document.getElementById("slider"), times = [];
-    for (let move = 1; move <= 100; move++) {
-        await new Promise(requestAnimationFrame);
-        const began = performance.now();
+_MOVES = 100
+_DRAG = """async ([moves, stride]) => {
+    const slider = document.getElementById("slider");
+    for (let move = 1; move <= moves; move++) {
         slider.value = (move * stride) % slider.max;
         slider.dispatchEvent(new Event("input"));
-        document.body.offsetHeight;
-        times.push(performance.now() - began);
+        await new Promise(requestAnimationFrame);
     }
-    return times;
 }"""
+
+
+def ms_per_move(page, stride):
+    """CPU time of the page's main thread: script, style, layout and paint."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def spent():
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+    before = spent()
+    page.evaluate(_DRAG, [_MOVES, stride])
+    return (spent() - before) * 1000 / _MOVES
 
 
 def measure(api, page, turns):
     session = api.session(f"s-{turns}")
     for turn in range(turns):
         session.say(f"说错了，是{turn % 40 + 5}分钟前撞的")
-    address, waits = f"/ui/inspector?session={session.id}&field=sgfssj", []
+    address, seconds = f"/ui/inspector?session={session.id}&field=sgfssj", []
     with Visitor(api.port) as visitor:
         for _ in range(3):
-            began = time.perf_counter()
+            began = time.process_time()
             size = len(visitor.submit(address).content)
-            waits.append(time.perf_counter() - began)
-    page.goto(address)
-    steps, drags = page.evaluate(_MOVES, 1), page.evaluate(_MOVES, turns // 50)
+            seconds.append(time.process_time() - began)
+    page.goto(f"{address}&at=1")
     return {
         "values in the open field": page.locator(".field[open] .why").count(),
         "page, KB": size / 1000,
-        "server, ms": median(waits) * 1000,
-        "one step, median ms": median(steps),
-        "a drag by 1%, 95th percentile ms": quantiles(drags, n=20)[-1],
+        "serving it, CPU ms": median(seconds) * 1000,
+        "a step of one event, CPU ms": ms_per_move(page, 1),
+        "a drag by 1%, CPU ms": ms_per_move(page, turns // 50),
     }
 
 

@@ -78,6 +78,8 @@ def test_a_reveal_is_recorded_and_lights_the_words_behind_a_time(api, visit, ses
     assert accesses(api, session_id) == [("the-auditor", "inspector")]
     page.get_by_role("link", name="Mask again").click()
     expect(page.locator(".bubble.lit")).to_contain_text("masked")
+    page.go_back()
+    expect(page.locator(".bubble.lit")).to_contain_text("masked")
 
 
 def test_a_turn_opens_to_its_attempts_and_the_record_leaves_as_a_bundle_and_on_paper(api, visit, session_id):

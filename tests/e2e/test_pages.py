@@ -1,11 +1,12 @@
 """What the pages say, for odd input, long sessions and damaged logs."""
 
 import html
+import json
 import re
 
 import pytest
 
-from tests.support.custody import tamper
+from tests.support.custody import run, tamper
 from tests.support.disputes import Clock, dispute
 from tests.support.models import as_fake
 from tests.support.pages import DRAFTS, DraftingModel, Visitor
@@ -70,9 +71,32 @@ def test_a_damaged_log_is_shown_and_called_damaged(api, visitor, database_url, s
         address = f"/ui/{page}?session={session_id}&at=2"
         for answer in (visitor.get(address), visitor.submit(address)):
             assert answer.status_code == 200
-            assert "Chain broken" in answer.text
+            assert all(words in answer.text for words in ("Chain broken", "breaks here", "unverified"))
     for table in ("events", "data_keys", "stream_heads"):
         tamper(database_url, f"DELETE FROM {table} WHERE {{own}}", session_id)
+
+
+def test_an_imported_session_says_that_its_times_are_claims(visitor, database_url, tmp_path, session_id):
+    message = {
+        "sessionId": session_id,
+        "role": "user",
+        "text": "十分钟前追尾了",
+        "timeStamp": "2025-01-02 03:04",
+    }
+    (tmp_path / "chats.jsonl").write_text(json.dumps(message))
+    run(database_url, "import", tmp_path / "chats.jsonl")
+    page = visitor.submit(f"/ui/inspector?session={session_id}").text
+    for words in ("Copied from another system", "no server saw it arrive", "no reliable clock"):
+        assert words in page
+
+
+def test_damaged_drafts_cast_no_doubt_on_the_conversation(api, own_database_url):
+    with serving(own_database_url, model=as_fake(api.model)) as own, Visitor(own.port) as visitor:
+        own.session("s-1").send("human_requested")
+        ok(own.post("/sessions/s-1/drafts", json={"request": "补照片"}))
+        tamper(own_database_url, "UPDATE events SET actor = 'x' WHERE stream = 'drafts/s-1' AND seq = 2", "")
+        page = visitor.get("/ui/inspector?session=s-1").text
+    assert ("drafts is damaged at its event #2" in page, "untrusted" in page) == (True, False)
 
 
 def test_marks_that_turn_text_around_are_spelled_out(api, visitor, session_id):
@@ -124,14 +148,14 @@ def test_a_form_sent_twice_drafts_once_and_an_untouched_draft_is_not_edited(api,
     api.session(session_id).send("human_requested")
     for _ in range(2):
         visitor.submit(f"/ui/claim/drafts?session={session_id}", nonce="n", request="补照片", scenario="")
-    (run,) = ok(api.get(f"/sessions/{session_id}/claim"))["runs"]
+    (drafted,) = ok(api.get(f"/sessions/{session_id}/claim"))["runs"]
     as_a_browser_sends_it = DRAFTS[1].replace("\n", "\r\n")
     visitor.submit(
         f"/ui/claim/choice?session={session_id}",
         nonce="n",
-        run=run["runId"],
+        run=drafted["runId"],
         index="1",
         text=as_a_browser_sends_it,
     )
-    (choice,) = ok(api.get(f"/runs/{run['runId']}"))["drafting"]["choices"]
+    (choice,) = ok(api.get(f"/runs/{drafted['runId']}"))["drafting"]["choices"]
     assert (choice["index"], choice["edited"]) == (1, False)

@@ -28,8 +28,8 @@ function moveTo(wanted) {
   for (let between = Math.min(before, index); between <= Math.max(before, index); between++) {
     moments[between].classList.toggle("later", between > index);
   }
-  moments[before].ariaCurrent = null;
-  moments[index].ariaCurrent = "step";
+  setCurrent(moments[before], false);
+  setCurrent(moments[index], true);
   const now = seq();
   for (const { element, from, until } of ranged) {
     element.toggleAttribute("hidden", now < from || now >= until);
@@ -38,6 +38,12 @@ function moveTo(wanted) {
   showPosition();
   highlight();
   bringIntoView(moments[index]);
+}
+
+/** Only the current turn's link takes a Tab, or hundreds would lie between the slider and the fields. */
+function setCurrent(moment, isCurrent) {
+  moment.ariaCurrent = isCurrent ? "step" : null;
+  moment.querySelector("a.run")?.setAttribute("tabindex", isCurrent ? 0 : -1);
 }
 
 function showPosition() {
@@ -133,5 +139,6 @@ document.addEventListener("click", (event) => {
 });
 
 slider.style.setProperty("--events", moments.length);
+for (const moment of moments) setCurrent(moment, false);
 moveTo(index);
 showEvidence();

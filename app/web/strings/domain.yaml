@@ -69,6 +69,7 @@ reason:
   report_confirmed: The caller confirmed the report | 报案人已确认报案内容
   web_form_takes_identities: A web form takes the identities | 身份信息由网页表单采集
   vehicle_count_corrected: Vehicle count corrected | 车辆数已更正
+  imported: As in the imported record | 依导入的记录
   resumed: The caller came back | 报案人已返回
 handoff:
   injury: Someone is hurt | 有人受伤

@@ -117,6 +117,7 @@ reports:
   by_model: Model | 模型提取
   by_read_back: Read-back | 复述确认
   by_set_info: API | 接口写入
+  by_other: Another system | 其他系统
   reached: Reached | 到达
   dropped_out: Dropped out | 流失
   corrected: Corrected | 被更正

@@ -6,6 +6,7 @@ record:
   drafts_damaged: "The log of the advisors' drafts is damaged at its event #{seq}. The conversation itself verifies. | 顾问草稿的日志在第 {seq} 个事件处损坏，对话本身校验通过。"
   drafts: Advisors' drafts | 顾问草稿
   untrusted: The chain breaks here. Nothing below is vouched for. | 哈希链在此断开，以下内容均未通过校验。
+  unverified: unverified | 未通过校验
   masked: Masked | 已遮蔽
   revealed: Revealed, and recorded as seen | 已显示原文，本次查阅已留痕
   reveal: Reveal | 显示原文
@@ -32,6 +33,7 @@ custody:
   held: The session cannot be erased until the hold is lifted. | 解除保全之前，此会话不能被擦除。
   imported: Copied from another system. Its times are that system's claims. | 由其他系统导入，其中的时间未经本服务见证。
 inspector:
+  conversations: "{count} conversations | 共 {count} 次对话"
   timeline: Timeline | 时间轴
   position: Position in the record | 记录中的位置
   earlier: Earlier event | 上一个事件
@@ -67,7 +69,7 @@ run:
   output: Output | 输出
   as_sent: as sent, its digest matches | 摘要一致，与发送时相同
   not_as_sent: cannot be rebuilt as it was sent | 无法还原为发送时的内容
-  no_attempts: No model call was recorded. Code alone handled this turn. | 没有模型调用记录，本轮仅由代码处理。
+  no_attempts: This service made no model call in this turn. | 本服务在这一轮没有调用模型。
 dispute:
   title: Dispute report | 争议报告
   back: Back to the inspector | 返回记录页
