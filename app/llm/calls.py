@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Generic, Literal, TypeVar
 
 import stamina
@@ -17,6 +18,8 @@ from projections.events.attempt import Attempt, Exchange, Segment, Template, Vio
 from projections.prompt import Line, build, digest_of_request
 
 Value = TypeVar("Value")
+
+_parse_schema = cache(json.loads)
 
 _TRIES = 3
 _RETRIED: frozenset[FailureCode] = frozenset({"timeout", "rate_limited", "unreachable"})
@@ -78,10 +81,17 @@ class Calls:
         self, call: Call, check: Callable[[str], Checked[Value]]
     ) -> tuple[str, Checked[Value]]:
         try:
+            return await self._attempt(call, check)
+        except ModelError as error:
+            first_failure = error
+        # stamina is slow to set up, so it joins in only now, and is shown how the first try ended.
+        try:
             async for retry in stamina.retry_context(
                 self._pause_after, attempts=_TRIES, timeout=None, wait_jitter=0.2
             ):
                 with retry:
+                    if retry.num == 1:
+                        raise first_failure
                     result = await self._attempt(call, check)
         except ModelError as error:
             raise Problem(*_PROBLEMS[error.code]) from None
@@ -100,7 +110,7 @@ class Calls:
     ) -> tuple[str, Checked[Value]]:
         templates = self._prompts.templates
         messages = build(call.request, templates, self._lines)
-        schema = json.loads(templates[call.output_schema.template]) if call.output_schema else None
+        schema = _parse_schema(templates[call.output_schema.template]) if call.output_schema else None
         digest = digest_of_request(messages)
         started = time.monotonic()
         try:

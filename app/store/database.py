@@ -2,12 +2,13 @@
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import psycopg
 import stamina
 import structlog
+from cachetools import LRUCache
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import AsyncConnectionPool
 from sqlalchemy import ClauseElement
@@ -21,6 +22,7 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 _PATIENCE = 5.0
 """Seconds that a statement waits for a connection, and for a database that is restarting."""
+_CURSORS_KEPT = 32
 _DIALECT = PGDialect_psycopg(paramstyle="pyformat")  # type: ignore[no-untyped-call]
 _logger = structlog.get_logger()
 
@@ -39,8 +41,26 @@ def connection_options(url: str) -> dict[str, Any]:
     return {name: value for name, value in defaults.items() if name not in given}
 
 
+class Connection(psycopg.AsyncConnection[Row]):
+    """Keeps a cursor for each recent statement: a new one would look up its converters again."""
+
+    @cached_property
+    def _cursors(self) -> LRUCache[str, psycopg.AsyncCursor[Row]]:
+        return LRUCache(_CURSORS_KEPT)
+
+    async def fetch(self, statement: str, parameters: Parameters) -> list[Row]:
+        cursor = self._cursors.get(statement)
+        if cursor is None:
+            cursor = self._cursors[statement] = self.cursor(binary=True)
+        await cursor.execute(statement, parameters)
+        rows = await cursor.fetchall() if cursor.rownumber is not None else []
+        if cursor.pgresult:
+            cursor.pgresult.clear()  # or the cursor would hold a copy of the rows until its next use
+        return rows
+
+
 class Database:
-    def __init__(self, pool: AsyncConnectionPool[psycopg.AsyncConnection[Row]]) -> None:
+    def __init__(self, pool: AsyncConnectionPool[Connection]) -> None:
         self.pool = pool
 
     async def fetch(self, statement: str, parameters: Parameters = None) -> list[Row]:
@@ -69,8 +89,7 @@ class Database:
     async def _fetch_once(self, statement: str, parameters: Parameters) -> list[Row]:
         connection = await self.pool.getconn()
         try:
-            cursor = await connection.execute(statement, parameters, binary=True)
-            return await cursor.fetchall() if cursor.rownumber is not None else []
+            return await connection.fetch(statement, parameters)
         finally:
             await self.pool.putconn(connection)
 
@@ -87,8 +106,15 @@ async def open_database(url: str, *, size: int, prepare: bool) -> AsyncIterator[
                 await require_own_session(first, connect)
     except psycopg.OperationalError as error:
         raise SetupError(f"Cannot connect to the database: {error}") from None
-    pool: AsyncConnectionPool[psycopg.AsyncConnection[Row]] = AsyncConnectionPool(
-        url, kwargs=options, min_size=1, max_size=size, timeout=_PATIENCE, reconnect_timeout=2, open=False
+    pool = AsyncConnectionPool(
+        url,
+        connection_class=Connection,
+        kwargs=options,
+        min_size=1,
+        max_size=size,
+        timeout=_PATIENCE,
+        reconnect_timeout=2,
+        open=False,
     )
     async with pool:
         yield Database(pool)

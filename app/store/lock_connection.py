@@ -12,7 +12,7 @@ import psycopg
 import structlog
 
 from app.errors import Code, Problem
-from app.store.database import Row, connection_options
+from app.store.database import Connection, Row, connection_options
 from app.store.pooler import require_own_session
 
 
@@ -54,7 +54,7 @@ class LockConnection:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._connection: psycopg.AsyncConnection[Row] | None = None
+        self._connection: Connection | None = None
         self._steps: list[_Step] = []
         self._has_steps = asyncio.Event()
 
@@ -103,15 +103,15 @@ class LockConnection:
         columns = [[step.lock for step in steps], [int(s.place) for s in steps], [s.leave for s in steps]]
         try:
             self._connection = self._connection or await self._connect()
-            return await (await self._connection.execute(_STEPS, columns)).fetchall()
+            return await self._connection.fetch(_STEPS, columns)
         except psycopg.Error as error:
             _logger.warning("lock_connection_lost", error=type(error).__name__, sqlstate=error.sqlstate)
             await self._disconnect()
             return None
 
-    async def _connect(self) -> psycopg.AsyncConnection[Row]:
+    async def _connect(self) -> Connection:
         options: dict[str, Any] = connection_options(self._url) | {"application_name": "claimlog-locks"}
-        return await psycopg.AsyncConnection.connect(self._url, autocommit=True, **options)
+        return await Connection.connect(self._url, autocommit=True, **options)
 
     async def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
