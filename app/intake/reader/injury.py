@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from app.intake.reader.message import Message, blanked
+from app.intake.reader.message import Message, blanked, overwritten
 from app.intake.reader.reading import Finding
 from app.intake.reader.stance import is_hedged, is_supposed, stance
 from app.intake.reader.vocabulary import words
@@ -54,7 +54,7 @@ def read_injury(message: Message, short: Finding | None) -> Finding | None:
 def _mentions(message: Message) -> Iterator[tuple[re.Match[str], Finding]]:
     text = blanked("{no_injury_meant}", message.text)
     clear = list(words(_CLEAR).finditer(text))
-    vague = words(_VAGUE).finditer(blanked(_CLEAR, text) if clear else text)
+    vague = words(_VAGUE).finditer(overwritten(text, (said.span() for said in clear), "_"))
     for mention in (*clear, *vague):
         read = _well if mention.lastgroup == "well" else _unwell
         if finding := read(message, mention):

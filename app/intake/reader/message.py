@@ -8,7 +8,7 @@ from itertools import pairwise
 from app.intake.reader.reading import Asked, Finding
 from app.intake.reader.vocabulary import words
 from app.intake.run_ons import with_stops
-from app.intake.text import Span
+from app.intake.text import Plain, Span
 
 # Nothing further than this from a word changes its meaning, which keeps reading linear in the text's length.
 _REACH = 24
@@ -95,6 +95,10 @@ class Message:
     def locate(self, span: Span) -> Span:
         """Where a span of the original stands in `text`."""
         return bisect_left(self._plain.origins, span[0]), bisect_left(self._plain.origins, span[1])
+
+    def without(self, spans: Iterable[Span]) -> Plain:
+        """The plain text, with its own punctuation, and with commas over some spans of the original."""
+        return Plain(overwritten(self._plain.text, map(self.locate, spans), ","), self._plain.origins)
 
     def settle(self, findings: list[Finding]) -> Finding | None:
         """The last of several findings for one field. A change of value is sure only as a correction."""

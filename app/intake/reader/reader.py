@@ -21,7 +21,8 @@ from app.intake.reader.risks import read_risks
 from app.intake.reader.scene import read_scene
 from app.intake.reader.tails import read_tails
 from app.intake.reader.vocabulary import words
-from app.intake.time import TimeEvidence, read_time
+from app.intake.time import TimeEvidence
+from app.intake.time.read import time_in
 
 _Key = TypeVar("_Key")
 _UNPROMPTED = Asked()
@@ -33,8 +34,8 @@ def read(text: str, observed_at: datetime, asked: Asked = _UNPROMPTED) -> Readin
     short = short_answer(message)
     facts = read_plates(message) | read_tails(message)
     # The digits of a plate or a tail are no clock time.
-    undigited = overwritten(text, [number.span for number in facts.values()], ",")
-    time = read_time(undigited, observed_at, asked=message.key == "sgfssj", within=asked.within)
+    undigited = message.without(number.span for number in facts.values())
+    time = time_in(undigited, observed_at, asked=message.key == "sgfssj", within=asked.within)
     circumstances, risks = _circumstances(message, short)
     facts |= circumstances
     intents = read_intents(message)

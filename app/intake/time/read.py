@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from app.intake.run_ons import with_stops
+from app.intake.text import Plain
 from app.intake.time import days
 from app.intake.time.claims import Claim, standing_claims
 from app.intake.time.evidence import Interval, TimeEvidence
@@ -22,7 +23,13 @@ def read_time(
 
     `asked` says that the text answers "when did it happen?". `within` is an earlier answer that it narrows.
     """
-    said = with_stops(text)
+    return time_in(with_stops(text), observed_at, asked=asked, within=within)
+
+
+def time_in(
+    said: Plain, observed_at: datetime, *, asked: bool, within: Interval | None
+) -> TimeEvidence | None:
+    """The same, for text that is already plain."""
     claims = standing_claims(said.text, asked=asked)
     readable = len(claims) <= _MOST_CLAIMS
     guesses = [(claim, resolve(claim.phrase, observed_at, within) if readable else None) for claim in claims]
