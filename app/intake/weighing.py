@@ -57,6 +57,9 @@ def _value(case: Case) -> Fill | None:
 def _injury(case: Case) -> Fill | None:
     """A stored "hurt" hands off. Either source may store one, but the reader's suspicion is asked about."""
     heard, offered = case.heard, case.offered
+    if case.settled and case.settled.value is True:
+        # A doubt, or a model's weaker word for the same thing, must not unsettle it.
+        return None
     if heard and heard.value is True and heard.sure:
         return heard.fill("reader")
     if offered and offered.value is True:

@@ -301,3 +301,9 @@ def test_a_silent_caller_resumes_where_they_left_off():
 def test_a_silent_caller_who_asks_for_a_person_resumes_first():
     event = ENDINGS["0005"]().says("转人工")
     assert (event.via, event.stage) == (("2002",), "0001")
+
+
+@pytest.mark.parametrize("text", ["好像有点头晕", "应该没伤着吧", "没有人受伤"])
+def test_nothing_said_later_unsettles_a_confirmed_injury(text):
+    call = Call().goes_through("腿在流血", text)
+    assert (call.stage, call.field("ywrysw")) == ("0003", ("confirmed", True))
