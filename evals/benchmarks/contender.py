@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from socket import socket
+from typing import Any
 
 from app.store.cluster import DATABASE, Cluster
 from app.store.migrate import migrate
@@ -53,7 +54,7 @@ class Contender:
               AND pid <> pg_backend_pid()"""
         return int(self._sql(others)[0][0])
 
-    def _sql(self, statement: str) -> list[tuple[object, ...]]:
+    def _sql(self, statement: str) -> list[Any]:
         return sql(self.owner_url, statement)
 
 

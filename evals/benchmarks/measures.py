@@ -1,6 +1,7 @@
 """The scenarios. Each plays against a contender and returns its figures."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
@@ -58,15 +59,23 @@ async def crowd(contender: Contender) -> Figures:
     await play(contender.port, [first, lone, *callers], until=1, at_once=AT_ONCE)
     await play(contender.port, [first], until=2, at_once=1)
     alone = await play(contender.port, [lone], until=2, at_once=1)
-    together = asyncio.gather(*(play(contender.port, [caller], until=2, at_once=1) for caller in callers))
-    started = asyncio.get_running_loop().time()
-    await together
+    started = time.perf_counter()
+    await asyncio.gather(*(play(contender.port, [caller], until=2, at_once=1) for caller in callers))
     return {
-        "crowd_seconds": asyncio.get_running_loop().time() - started,
+        "crowd_seconds": time.perf_counter() - started,
         "alone_seconds": alone,
         "crowd_megabytes": (await contender.usage())["peak_bytes"] / 1e6,
         "crowd_connections": contender.connections(),
     }
+
+
+async def profile(contender: Contender) -> Figures:
+    """More of the same reports, apart from the timed ones, since sampling has a cost."""
+    async with connect(contender.port) as connection:
+        await connection.post("/sampler/start")
+    await _play_reports(contender, range(_ROUNDS * _REPORTS_A_ROUND))
+    async with connect(contender.port) as connection:
+        return dict(await connection.post("/sampler/stop"))
 
 
 async def _play_reports(contender: Contender, numbers: range) -> float:

@@ -15,6 +15,7 @@ from fastapi import FastAPI
 from app.llm.model import ChatModel
 from app.memory import collect_less_often
 from evals.benchmarks.model import PatternModel
+from evals.benchmarks.sampler import Sampler
 
 CLAIMLOG, DEFAULT_PEER = "claimlog", "LangGraph"
 PEERS: dict[str, dict[str, Any]] = {
@@ -44,6 +45,9 @@ def main() -> None:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return {"model_calls": model.calls, "cpu_seconds": time.process_time(), "peak_bytes": peak}
 
+    sampler = Sampler()
+    app.post("/sampler/start")(sampler.start)
+    app.post("/sampler/stop")(sampler.stop)
     collect_less_often()
     uvicorn.run(app, port=options.port, log_config=None, access_log=False, server_header=False, ws="none")
 

@@ -28,6 +28,8 @@ _NAMES = (CLAIMLOG, *PEERS)
 _PACKAGES = ("claimlog", "langgraph", "langgraph-checkpoint-postgres", "fastapi", "uvicorn", "psycopg")
 _ROWS = {
     "turns_a_second": ("Turns a second, 16 sessions", ",.0f"),
+    "slowest_round": ("The same, in the slowest round", ",.0f"),
+    "fastest_round": ("The same, in the fastest round", ",.0f"),
     "cpu_ms_a_turn": ("The service's CPU time a turn, ms", ".2f"),
     "model_calls_a_report": ("Model calls a report", "g"),
     "bytes_at_12": ("Bytes a session, 12 turns", ",.0f"),
@@ -52,18 +54,18 @@ def main() -> None:
     _allow_open_files(4 * measures.CROWD)
     with tempfile.TemporaryDirectory(prefix="claimlog-") as folder, private_cluster(Path(folder)) as cluster:
         setting = _setting(cluster)
-        figures = uvloop.run(_measure(cluster, Path(folder)))
+        figures, profile = uvloop.run(_measure(cluster, Path(folder)))
     judged = targets(figures)
     verdicts = [{**target._asdict(), "met": target.met} for target in judged]
-    whole = {"setting": setting, "figures": figures, "targets": verdicts}
+    whole = {"setting": setting, "figures": figures, "targets": verdicts, "profile": profile}
     result.write_text(json.dumps(whole, indent=2, ensure_ascii=False) + "\n", "utf-8")
     print(", ".join(f"{name} {value}" for name, value in setting.items()))
-    _print_tables(figures, judged)
+    _print_tables(figures, judged, profile)
     if missed := [target.measure for target in judged if not target.met]:
         sys.exit(f"Missed: {'; '.join(missed)}")
 
 
-async def _measure(cluster: Cluster, logs: Path) -> dict[str, Figures]:
+async def _measure(cluster: Cluster, logs: Path) -> tuple[dict[str, Figures], Figures]:
     with ExitStack() as stack:
         contenders = [stack.enter_context(contender(name, cluster, logs)) for name in _NAMES]
         print("Reports of 12 turns", file=sys.stderr)
@@ -71,11 +73,12 @@ async def _measure(cluster: Cluster, logs: Path) -> dict[str, Figures]:
         for each in contenders:
             print(f"Conversations of 500 turns: {each.name}", file=sys.stderr)
             figures[each.name] |= await measures.long_conversations(each)
+        profile = await measures.profile(contenders[_NAMES.index(CLAIMLOG)])
     for name in _NAMES:
         print(f"1,000 sessions at once: {name}", file=sys.stderr)
         with contender(name, cluster, logs, model_seconds=1) as slow:
             figures[name] |= await measures.crowd(slow)
-    return figures
+    return figures, profile
 
 
 def _allow_open_files(count: int) -> None:
@@ -94,7 +97,7 @@ def _setting(cluster: Cluster) -> dict[str, object]:
     }
 
 
-def _print_tables(figures: dict[str, Figures], judged: list[Target]) -> None:
+def _print_tables(figures: dict[str, Figures], judged: list[Target], profile: Figures) -> None:
     print(f"\n| | {' | '.join(figures)} |\n| --- |{' ---: |' * len(figures)}")
     for key, (label, form) in _ROWS.items():
         print(f"| {label} | {' | '.join(format(each[key], form) for each in figures.values())} |")
@@ -102,6 +105,9 @@ def _print_tables(figures: dict[str, Figures], judged: list[Target]) -> None:
     for target in judged:
         verdict = "met" if target.met else "**missed**"
         print(f"| {target.measure} | {target.ratio:.2f} | {target.bound} {target.limit:g} | {verdict} |")
+    print("\n| claimlog's CPU time | Share |\n| --- | ---: |")
+    for part, share in profile.items():
+        print(f"| {part} | {share:.0%} |")
 
 
 if __name__ == "__main__":
