@@ -63,6 +63,17 @@ def test_the_slider_and_the_keys_travel_with_no_request_and_the_address_follows(
     expect(page.locator(".moment[aria-current]")).to_have_id("event-7")
 
 
+def test_a_jump_brings_its_event_into_view_among_long_messages(api, visit, session_id):
+    for _ in range(15):
+        api.session(session_id).say("我再想想\n" * 8)
+    page = visit("auditor", inspector(session_id, "&at=14"))
+    reveal(page)
+    expect(page.locator("#event-14")).to_be_in_viewport(ratio=0.9)
+    for key in ("End", "Home", "PageUp"):
+        page.get_by_role("slider").press(key)
+        expect(page.locator(".moment[aria-current]")).to_be_in_viewport(ratio=0.9)
+
+
 def test_a_reveal_is_recorded_and_lights_the_words_behind_a_time(api, visit, session_id):
     api.clock.now = at("14:30")
     api.session(session_id).say("😱🚗𠮷十分钟前我追尾了前车")

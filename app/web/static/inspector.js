@@ -18,7 +18,8 @@ for (const element of all("[data-for]")) {
 }
 
 let index = moments.findIndex((moment) => moment.ariaCurrent);
-let highlighted = [];
+let highlighted = new Map();
+const settling = new Map();
 let addressTimer;
 const seq = () => +moments[index].dataset.go;
 
@@ -57,19 +58,20 @@ function showPosition() {
 
 /** Lights the words behind the open field's value at this position, and underlines those of its earlier values. */
 function highlight() {
-  for (const element of highlighted) element.classList.remove("lit", "dim");
   const field = openField();
   const current = field?.querySelector(".value:not([hidden])")?.dataset.value;
-  highlighted = [];
-  for (const entry of field ? all(".why", field) : []) {
-    const isLater = +entry.dataset.since > seq();
-    entry.classList.toggle("later", isLater);
-    if (isLater) continue;
-    for (const element of [entry, ...(evidence.get(entry.dataset.value) ?? [])]) {
-      element.classList.add(entry.dataset.value === current ? "lit" : "dim");
-      highlighted.push(element);
-    }
+  const now = seq();
+  const wanted = new Map();
+  // Oldest first, so that words which gave two values take the later one's mark.
+  for (const entry of field ? all(".why", field).reverse() : []) {
+    const { since, value } = entry.dataset;
+    entry.classList.toggle("later", +since > now);
+    if (+since > now) continue;
+    for (const element of [entry, ...(evidence.get(value) ?? [])]) wanted.set(element, value === current ? "lit" : "dim");
   }
+  for (const [element, mark] of highlighted) if (wanted.get(element) !== mark) element.classList.remove(mark);
+  for (const [element, mark] of wanted) element.classList.toggle(mark, true);
+  highlighted = wanted;
   // Browsers refuse a page that rewrites its address on every step of a drag.
   clearTimeout(addressTimer);
   addressTimer = setTimeout(keepAddress, 120);
@@ -91,10 +93,14 @@ function keepAddress() {
 }
 
 /** Scrolls one pane and never the page, which on a phone would pull the slider from under the finger. */
-function bringIntoView(element, pane = transcript) {
+function bringIntoView(element, pane = transcript, frames = 4) {
   const [inner, outer] = [element, pane].map((each) => each.getBoundingClientRect());
-  if (inner.top >= outer.top && inner.bottom <= outer.bottom) return;
-  pane.scrollTop += inner.top - outer.top - Math.max(0, (outer.height - inner.height) / 2);
+  if (inner.top < outer.top || inner.bottom > outer.bottom) {
+    pane.scrollTop += inner.top - outer.top - Math.max(0, (outer.height - inner.height) / 2);
+  }
+  // What was off the screen had only an estimated height until now.
+  cancelAnimationFrame(settling.get(pane));
+  if (frames) settling.set(pane, requestAnimationFrame(() => bringIntoView(element, pane, frames - 1)));
 }
 
 function showEvidence() {
