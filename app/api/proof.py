@@ -39,10 +39,12 @@ async def get_export(
     caller: Auditor,
     service: TheService,
     reveal: Annotated[bool, Query(description="Add the data keys. No erasure reaches such a file.")] = False,
+    drafts: Annotated[bool, Query(description="Export the advisors' drafts instead.")] = False,
 ) -> Response:
-    bundle = await export_session(service, session_id, caller.name, reveal=reveal)
+    bundle = await export_session(service, session_id, caller.name, reveal=reveal, drafts=drafts)
+    name = f"{session_id}.drafts" if drafts else session_id
     headers = {
-        "Content-Disposition": f'attachment; filename="{session_id}.bundle.json"',
+        "Content-Disposition": f'attachment; filename="{name}.bundle.json"',
         "Cache-Control": "no-store",
     }
     return Response(bundle, media_type="application/json", headers=headers)

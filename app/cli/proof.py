@@ -63,15 +63,15 @@ def export(
     reveal: Annotated[
         bool, typer.Option("--reveal", help="Add the data keys. No erasure reaches such a file.")
     ] = False,
+    drafts: Annotated[bool, typer.Option("--drafts", help="Export the advisors' drafts instead.")] = False,
 ) -> None:
     """Write a session's evidence bundle. The export is itself recorded."""
     from app.cli.proof_files import writing
     from app.services.export import export_session
 
     with writing(output) as file:
-        print(
-            with_service(lambda service: export_session(service, session, actor(), reveal=reveal)), file=file
-        )
+        bundle = with_service(lambda it: export_session(it, session, actor(), reveal=reveal, drafts=drafts))
+        print(bundle, file=file)
 
 
 @commands.command()

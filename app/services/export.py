@@ -13,9 +13,11 @@ from projections.checkpoint import Checkpoint
 from projections.portable import PortableReceipt
 
 
-async def export_session(service: Service, session_id: str, actor: str, *, reveal: bool) -> str:
-    """The bundle's text."""
-    stored = await stored_session(service, session_id)
+async def export_session(
+    service: Service, session_id: str, actor: str, *, reveal: bool, drafts: bool = False
+) -> str:
+    """The text of the bundle: the session's own, or that of its advisors' drafts."""
+    stored = await stored_session(service, session_id, drafts=drafts)
     if not reveal:
         stored = replace(stored, data_keys=None)
     garbled = Problem(Code.LOG_UNREADABLE, f"A row of {stored.stream} is no event. Verify the session.")

@@ -12,11 +12,11 @@ from projections.streams import drafts_stream, session_stream
 from projections.verification import StoredStream, Verdict, verify
 
 
-async def stored_session(service: Service, session_id: str) -> StoredStream:
-    stream = session_stream(session_id)
+async def stored_session(service: Service, session_id: str, *, drafts: bool = False) -> StoredStream:
+    stream = drafts_stream(session_id) if drafts else session_stream(session_id)
     for stored in await inspect_streams(service.log, stream, stream):
         return stored
-    raise Problem(Code.NOT_FOUND, f"There is no session {session_id}.")
+    raise Problem(Code.NOT_FOUND, f"There {'are no drafts for' if drafts else 'is no'} session {session_id}.")
 
 
 async def verify_session(service: Service, session_id: str, pins: Sequence[Receipt] = ()) -> Verdict:

@@ -9,6 +9,7 @@ import pytest
 from app.store.migrate import migrate
 from tests.support.model_server import Raw, model_server
 from tests.support.models import Held, as_server, openai_settings, plain_model
+from tests.support.outside_verifier import verify_bundle
 from tests.support.postgres import fresh_database
 from tests.support.reports import ONE_VEHICLE, play
 from tests.support.serving import claimlog, environment_for, eventually, ok, problem, serving, sql
@@ -217,6 +218,17 @@ def test_a_choice_is_its_own_event_and_all_of_it_shows_in_replay_and_reports(des
         "SELECT scenario, status, model_calls, chosen_index, edited FROM reporting.drafts WHERE run_id = %s"
     )
     assert sql(desk.url, query, [run["runId"]]) == [("missing_materials", "completed", 2, 1, True)]
+    report = json.loads(claimlog("report", "drafts", "--json", env=environment_for(desk.url)).stdout)
+    busiest = report["reports"]["drafts"][0]
+    assert (busiest["scenario"], busiest["chosen"], busiest["edited"]) == ("missing_materials", 1, 1)
+    assert "顾问草稿" in desk.api.get("/ui/reports?lang=zh").text
+
+
+def test_drafts_are_exported_as_a_bundle_that_a_stranger_can_verify(desk):
+    ok(ask(desk))
+    bundle = desk.api.get(f"/sessions/{desk.session.id}/export?drafts=true&reveal=true").text
+    words = verify_bundle(bundle, ok(desk.api.get("/keys"))["items"][0]["publicKey"])
+    assert (words[1]["request"], words[2]["drafts"]) == (REQUEST, GOOD)
 
 
 def test_a_delete_ends_the_drafts_and_an_erasure_destroys_them(desk):

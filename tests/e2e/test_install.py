@@ -34,6 +34,7 @@ def test_the_wheel_takes_a_report_and_keeps_it_through_kill_9(tmp_path):
         with serving_process(environment, **installed) as api:
             assert (api.session("a").resume(), api.get("/keys").json()) == before
             play(api.session("a"), TWO_VEHICLES[3:])
+            assert [api.get(page).status_code for page in ("/", "/ui/reports")] == [200, 200]
         assert (api.process.returncode, cluster.is_running()) == (0, False)
     finally:
         if cluster.data.exists():

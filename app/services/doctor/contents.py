@@ -31,7 +31,7 @@ async def schema(database: Database) -> Finding:
 
 
 async def triggers(database: Database) -> Finding:
-    is_on = dict(await database.fetch(_TRIGGER_IS_ON))
+    is_on: dict[str, bool] = dict(await database.fetch(_TRIGGER_IS_ON))
     mends = [
         f"As the owner, run `ALTER TABLE events ENABLE TRIGGER {name}`."
         if name in is_on

@@ -7,7 +7,7 @@ reaches the shards only that way.
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from app.services.reports import conversations, fields, models, stages
+from app.services.reports import conversations, drafts, fields, models, stages
 from app.services.reports.query import Days, Row
 from app.services.service import Service
 
@@ -27,6 +27,7 @@ REPORTS = {
     "funnel": Report("Stages reached, and where callers dropped out", stages.FunnelStage, stages.funnel),
     "handoffs": Report("Why callers were handed off", stages.Handoffs, stages.handoffs),
     "prompts": Report("Repairs, latency and tokens", models.PromptVersion, models.prompt_versions),
+    "drafts": Report("Advisors' drafts", drafts.DraftScenario, drafts.drafts),
     "daily-fill-rates": Report(
         "Fill rates by day and source", fields.DailyFillRate, fields.daily_fill_rates, is_summary=False
     ),

@@ -92,7 +92,11 @@ report:
   corrections: Fields that were corrected | 被更正的字段
   handoffs: Why callers were handed off | 转人工原因
   prompts: Model latency and repairs | 模型耗时与修复
+  drafts: Advisors' drafts | 顾问草稿
 reports:
+  scenario: Scenario | 场景
+  chosen: Chosen | 已选用
+  edited: Edited | 经修改
   days: "{count} days | 近 {count} 天"
   show: Show | 查看
   none: No conversations in these days | 这段时间没有对话
