@@ -36,6 +36,8 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
         version=version("claimlog"),
         lifespan=lifespan,
         responses=PROBLEM_RESPONSES,
+        # Swagger UI comes from another host, and its script could act as whoever is signed in to the pages.
+        docs_url=None if settings.api_keys else "/docs",
         redoc_url=None,
     )
     app.state.settings = settings

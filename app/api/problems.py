@@ -86,7 +86,7 @@ def invalid_request(error: RequestValidationError) -> Problem:
 
 def _unrouted(request: Request, error: HTTPException) -> Problem:
     if error.status_code == 404:
-        return Problem(Code.NOT_FOUND, "There is no such route. /docs lists them.")
+        return Problem(Code.NOT_FOUND, "There is no such route. /openapi.json lists them.")
     if error.status_code == 405:
         return Problem(Code.METHOD_NOT_ALLOWED, f"This route does not take {request.method}.")
     if isinstance(error.__cause__, UnicodeDecodeError):

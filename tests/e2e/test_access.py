@@ -73,6 +73,10 @@ def test_a_public_route_needs_no_key(api, route):
     assert call(api, route, None).status_code == 200
 
 
+def test_no_script_of_another_host_is_served_where_people_sign_in(api):
+    problem(api.get("/docs"), 404, "not_found")
+
+
 def test_the_key_s_name_is_the_actor(api, database_url, session_id):
     api.post(
         "/chat",
