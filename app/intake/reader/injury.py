@@ -18,10 +18,12 @@ def read_injury(message: Message, short: Finding | None) -> Finding | None:
     """`short` is what a short answer said, if the question was about injury."""
     findings = [short] if short else []
     unhurt: dict[str, Finding] = {}
+    first_all_clear = None
     for mention, finding in _mentions(message):
         findings.append(finding)
         if finding.sure and not finding.value:
             unhurt[_speaks_for(message, mention)] = finding
+            first_all_clear = first_all_clear or unhurt.get("everyone")
         if mention.lastgroup:
             message.take(*message.locate(finding.span))
     spelled = set(unhurt)
@@ -48,7 +50,10 @@ def read_injury(message: Message, short: Finding | None) -> Finding | None:
         return max(harms, key=lambda harm: harm.sure)
     if doubts:
         return doubts[0]
-    return clear or next((replace(finding, sure=False) for finding in unhurt.values()), None)
+    # As evidence, 人都没事 is better than the 都好好的 that trails after it.
+    return (
+        first_all_clear or clear or next((replace(finding, sure=False) for finding in unhurt.values()), None)
+    )
 
 
 def _mentions(message: Message) -> Iterator[tuple[re.Match[str], Finding]]:
