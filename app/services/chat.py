@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 
 from app import metrics
 from app.backends.backend import Turn
@@ -40,6 +41,7 @@ def chat(
 
 
 class _Run:
+    _conversation: Conversation
     _turn: Turn
     _outcome: Outcome
 
@@ -66,7 +68,7 @@ class _Run:
             on_accepted(self._id)
             if self._turn.needs_model:
                 await self._turn.consult()
-                snapshot, _ = await commit(log, snapshot, actor, self._closing)
+                snapshot, _ = await commit(log, snapshot, actor, partial(self._closing, snapshot))
         return self._answer(snapshot)
 
     def _opening(self, snapshot: Snapshot[Session]) -> list[Event]:
@@ -75,18 +77,20 @@ class _Run:
         if earlier and earlier.result_seq:
             return []
         events = [*abandoning(session), *starting(session), self._message(session, earlier)]
-        conversation = self._own(snapshot.after(events, self._observed_at))
-        self._turn = self._service.backend.open(self._write.session_id, conversation)
+        self._conversation = self._own(snapshot.after(events, self._observed_at))
+        self._turn = self._service.backend.open(self._write.session_id, self._conversation)
         if self._turn.needs_model:
             require_model_calls(self._service.settings, session.model_calls)
         else:
-            self._outcome = self._turn.outcome(conversation)
+            self._outcome = self._turn.outcome(self._conversation)
             events.append(self._outcome.event)
         require_room(self._service.settings, snapshot, events)
         return events
 
-    def _closing(self, snapshot: Snapshot[Session]) -> list[Event]:
-        self._outcome = self._turn.outcome(self._own(snapshot.state))
+    def _closing(self, opened: Snapshot[Session], snapshot: Snapshot[Session]) -> list[Event]:
+        # Unless another write came between, the turn's plan stands and need not be decided again.
+        conversation = self._conversation if snapshot is opened else self._own(snapshot.state)
+        self._outcome = self._turn.outcome(conversation)
         return [self._outcome.event]
 
     def _own(self, session: Session) -> Conversation:
