@@ -12,6 +12,7 @@ from app.api.gate import Gate
 from app.api.problems import PROBLEM_RESPONSES, answer_errors_with_problems
 from app.bootstrap import open_service
 from app.logs import configure_logging
+from app.memory import collect_less_often
 from app.services.service import Service
 from app.settings import Settings, load_settings
 from app.web.pages import add_pages
@@ -53,4 +54,6 @@ def from_environment() -> FastAPI:
     """The factory that each uvicorn worker calls."""
     settings = load_settings()
     configure_logging(settings.log_level)
-    return create_app(settings)
+    app = create_app(settings)
+    collect_less_often()
+    return app
