@@ -43,6 +43,9 @@ _READS = (
     "export",
 )
 _LISTS = ("", "stage=0003", "stage=2003", "flag=held", "claimRef=DEMO-DISPUTED", f"until={_LAST_DAY}")
+# The load holds no advisors' drafts, and an empty answer's time would mean nothing.
+_REPORTS = {name: report for name, report in REPORTS.items() if name != "drafts"}
+_VIEWS = [view for view in VIEWS if view != "drafts"]
 
 
 class Timing(NamedTuple):
@@ -115,14 +118,14 @@ def _audit_reads(url: str) -> Iterator[Timing]:
 
 
 async def _reports(settings: Settings, days: list[date]) -> list[Timing]:
-    samples: dict[str, list[float]] = {name: [] for name in REPORTS}
+    samples: dict[str, list[float]] = {name: [] for name in _REPORTS}
     async with open_service(settings) as service:
         for day in days:
-            for name, report in REPORTS.items():
+            for name, report in _REPORTS.items():
                 started = time.perf_counter()
                 assert await report.read(service, Days(day, day)), f"{name} is empty on {day}"
                 samples[name].append((time.perf_counter() - started) * 1000)
-    summaries = (samples[name] for name, report in REPORTS.items() if report.is_summary)
+    summaries = (samples[name] for name, report in _REPORTS.items() if report.is_summary)
     return [
         *(Timing(f"A day's report `{name}`", _REPORT_MS, spent) for name, spent in samples.items()),
         Timing("A day's six summary reports", _REPORT_MS, list(map(sum, zip(*summaries, strict=True)))),
@@ -131,7 +134,7 @@ async def _reports(settings: Settings, days: list[date]) -> list[Timing]:
 
 def _views(url: str, days: list[date]) -> Iterator[Timing]:
     """As an analyst would ask, on a new connection, and with every row fetched."""
-    for view in VIEWS:
+    for view in _VIEWS:
         queries = (f"SELECT * FROM reporting.{view} WHERE day = '{day}'" for day in days)
         yield Timing(f"`{view} WHERE day = …`", _REPORT_MS, [_ms(partial(sql, url, one)) for one in queries])
 
