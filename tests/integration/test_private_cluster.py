@@ -19,8 +19,9 @@ STARTED = "SELECT pg_postmaster_start_time()::text"
 
 # Stands for the service: it holds the cluster until its input ends, and queries once more after Ctrl-C.
 HOLDER = """
-import pathlib, sys, psycopg
+import pathlib, signal, sys, psycopg
 from app.store.cluster import private_cluster
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 with private_cluster(pathlib.Path(sys.argv[1])) as cluster:
     try:
         print(cluster.owner_url, flush=True)
