@@ -1,9 +1,13 @@
 """claimlog serve"""
 
 import asyncio
+import os
 import signal
 import socket
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Annotated
 
 import typer
@@ -38,11 +42,11 @@ def serve(
 
     # uvicorn raises the signal again once it has drained. The private cluster has still to be stopped then.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with database_urls(settings):
+    with database_urls(settings), _shared_metrics(workers):
         # A worker that fails to start says only that it failed, so any bad setting is found here.
         asyncio.run(try_settings())
         uvicorn.run(
-            "app.api.application:from_environment",
+            "app.server:from_environment",
             factory=True,
             host=host,
             port=port,
@@ -53,6 +57,15 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=round(settings.lock_timeout + settings.turn_timeout) + 10,
         )
+
+
+@contextmanager
+def _shared_metrics(workers: int) -> Iterator[None]:
+    """A scrape reaches one worker, which finds the others' counts in this folder."""
+    with tempfile.TemporaryDirectory(prefix="claimlog-metrics-") if workers > 1 else nullcontext() as folder:
+        if folder:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        yield
 
 
 def _require_free(host: str, port: int) -> None:

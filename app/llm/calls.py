@@ -54,14 +54,22 @@ class Call:
 class Calls:
     """The model calls of one run."""
 
-    def __init__(self, model: ChatModel, prompts: Prompts, lines: Mapping[int, Line], seconds: float) -> None:
+    def __init__(
+        self,
+        model: ChatModel,
+        prompts: Prompts,
+        lines: Mapping[int, Line],
+        seconds: float,
+        *,
+        repair: bool = True,
+    ) -> None:
         self.attempts: list[Attempt] = []
         self.exchanges: list[Exchange] = []
         self._model = model
         self._prompts = prompts
         self._lines = lines
         self._deadline = time.monotonic() + seconds
-        self._has_repair = True
+        self._has_repair = repair
 
     async def make(self, call: Call, check: Callable[[str], Checked[Value]]) -> Value:
         """Raises a Problem that holds no model text when the call fails, or its repaired output does."""

@@ -54,9 +54,9 @@ def main() -> None:
 
 # Each imports only its own parts, so that neither is charged for the other's memory.
 def _claimlog(url: str, model: ChatModel) -> FastAPI:
-    from app.api.application import create_app
     from app.bootstrap import open_service
     from app.logs import configure_logging
+    from app.server import create_app
     from app.settings import Settings
 
     settings = Settings(

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from app.llm.fake import FakeModel
 from tests.support.models import Held, as_fake
-from tests.support.serving import eventually, problem, serving
+from tests.support.serving import environment_for, eventually, problem, serving, serving_process
 
 
 def test_a_full_session_takes_only_an_injury_or_a_delete(database_url, session_id):
@@ -121,3 +121,15 @@ def test_metrics_count_turns_and_name_no_session(database_url, session_id):
         session.say("人都没事"), session.say("我追尾了"), session.say("我腿在流血"), session.resume()
         assert [after - was for after, was in zip(counts(api), before, strict=True)] == [3, 2, 1, 1]
         assert session_id not in api.get("/metrics").text
+
+
+def test_metrics_total_all_the_workers(database_url, session_id):
+    closing = {"Connection": "close"}
+    with serving_process(environment_for(database_url), "--workers", "2") as api:
+        eventually(lambda: api.logs().count("Application startup complete") == 2)
+        for n in range(20):
+            api.post("/chat", json={"sessionId": f"{session_id}-{n}", "text": "你好"}, headers=closing)
+        for _ in range(10):
+            assert (
+                'claimlog_turns_total{outcome="completed"} 20.0' in api.get("/metrics", headers=closing).text
+            )

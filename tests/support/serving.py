@@ -17,8 +17,8 @@ import httpx2
 import psycopg
 import uvicorn
 
-from app.api.application import create_app
 from app.bootstrap import open_service
+from app.server import create_app
 from app.settings import Settings
 
 MASTER_KEY = b64encode(b"a master key for the tests only.").decode()

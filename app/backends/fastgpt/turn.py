@@ -57,14 +57,6 @@ class FastGPTBackend:
         return FastGPTTurn(self, session_id, conversation)
 
 
-class _Unrepaired(Calls):
-    """The app would take a repair prompt for the caller's next message, and keep it in its history."""
-
-    def __init__(self, backend: FastGPTBackend) -> None:
-        super().__init__(backend.app, backend.prompts, {}, backend.turn_seconds)
-        self._has_repair = False
-
-
 class FastGPTTurn:
     def __init__(self, backend: FastGPTBackend, session_id: str, conversation: Conversation) -> None:
         self._backend = backend
@@ -93,7 +85,9 @@ class FastGPTTurn:
             "messages": [{"role": "user", "content": for_model(self._message.text or "")}],
         }
         request = Written(role="user", parts=(json.dumps(body, ensure_ascii=False, separators=(",", ":")),))
-        calls = self._calls = _Unrepaired(self._backend)
+        backend = self._backend
+        # The app would take a repair prompt for the caller's next message, and keep it in its history.
+        calls = self._calls = Calls(backend.app, backend.prompts, {}, backend.turn_seconds, repair=False)
         try:
             self._reply = await calls.make(Call(_NAME, f"{_NAME}@1", (request,)), self._check)
         except Problem as problem:
