@@ -65,6 +65,8 @@ def test_every_entry_of_the_vocabulary_compiles_and_needs_some_text_to_match():
     matching_nothing = {name for name in entries() if words(f"{{{name}}}").fullmatch("")}
     # These match an ending, or a run of padding.
     assert matching_nothing == {
+        "after_a_detail",
+        "after_a_party",
         "answer_end",
         "clause_end",
         "count_of_the_accident",
@@ -107,3 +109,19 @@ def test_speaking_for_oneself_suggests_no_injury_without_being_sure():
 
 def test_an_injury_at_the_end_of_the_longest_message_is_read():
     assert read("然后" * 1997 + "我腿流血了", NOW).facts["ywrysw"].value is True
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("jdcsl", "{}两辆"),
+        ("sfsgxc", "我{}在现场"),
+        ("hphm1", "我{}的车牌是沪A12345"),
+        ("hphm2", "沪A12345{}"),
+        ("sjwh1", "{}尾号1027"),
+        ("xm2", "他{}司机叫李四"),
+    ],
+)
+def test_a_word_that_the_reader_has_never_met_makes_the_value_beside_it_unsure(key, text):
+    assert read(text.format(""), NOW, Asked(key=key)).facts[key].sure
+    assert not read(text.format("饕餮"), NOW, Asked(key=key)).facts[key].sure

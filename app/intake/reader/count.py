@@ -6,8 +6,8 @@ from dataclasses import replace
 from app.intake.fields import FIELDS
 from app.intake.reader.message import Message
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import is_hedged, is_supposed, stance
-from app.intake.reader.vocabulary import words
+from app.intake.reader.stance import is_in_doubt, is_supposed, stance
+from app.intake.reader.vocabulary import is_known_lead, words
 
 _COUNTED = (
     "(?<![第这那哪每另头幺])(?<!{numeral})(?P<number>{numeral}{1,3}+){vehicle_unit}(?P<kind>{vehicle_kind})?"
@@ -24,7 +24,7 @@ def read_count(message: Message) -> Finding | None:
     if counts:
         total = message.settle(counts)
         added = total and words("{one_more}").search(message.text, message.locate(total.span)[1])
-        return replace(total, sure=False) if total and added else total
+        return replace(total, sure=False) if total and (added or message.says("{without_me}")) else total
     return (
         _answered(message)
         if "jdcsl" in (message.key, *message.asked.read_back) or message.says("车辆?数")
@@ -59,7 +59,8 @@ def _total(message: Message, group: list[re.Match[str]]) -> Finding | None:
     total = sum(number or 0 for number in numbers)
     summed = words("{in_all}$").search(before) is not None
     if not summed and words("{some_of_them}$").search(before):
-        return message.finding(None, False, start, end) if total > 1 and len(group) > 1 else None
+        may_be_more = (total > 1 and len(group) > 1) or message.says("{without_me}")
+        return message.finding(None, False, start, end) if may_be_more else None
     if total == 1 and len(group) == 1 and not summed:
         alone = words("(?:^|[辆台]是|{correction_marker}){answer_lead}*$").search(before) and words(
             "{filler}*吧?"
@@ -71,7 +72,9 @@ def _total(message: Message, group: list[re.Match[str]]) -> Finding | None:
     unclear |= len(group) == 1 and total > 1 and message.says("(?<![没无是])(?<!没有)一辆是?{non_motor}")
     # Unasked, a number of vehicles is the accident's only if they stand alone or do something together.
     unclear |= message.key != "jdcsl" and not words("{count_of_the_accident}").match(after)
-    sure = not unclear and not is_hedged(message, start, end) and not words("{asking}|以上|多").match(after)
+    unclear |= not is_known_lead(before, "count")
+    unclear |= words("{asking}|{narrowing_a_count}").match(after) is not None
+    sure = not unclear and not is_in_doubt(message, start, end)
     return message.finding(total if total < 100 else None, sure, start, end)
 
 
@@ -83,7 +86,7 @@ def _answered(message: Message) -> Finding | None:
     ).finditer(message.unread):
         if not message.is_retracted(said.start(1)):
             counts.append(
-                message.finding(_number(said[1]), not is_hedged(message, *said.span(1)), *said.span())
+                message.finding(_number(said[1]), not is_in_doubt(message, *said.span(1)), *said.span())
             )
     if counts or message.key != "jdcsl":
         return message.settle(counts)

@@ -7,7 +7,7 @@ from app.intake.reader.free_text import joined, sliced, statements, trimmed
 from app.intake.reader.message import Message
 from app.intake.reader.parties import owner, party_of
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import is_hedged
+from app.intake.reader.stance import is_in_doubt
 from app.intake.reader.vocabulary import words
 from app.intake.text import Span
 
@@ -34,7 +34,9 @@ def read_damage(message: Message) -> dict[str, Finding]:
             hit = words("{hitting}").search(message.text, part.end(), message.clause(part.end())[1])
             for key in keys:
                 spans[key].append(trimmed(message, part.start(), min(end, hit.start()) if hit else end))
-            if (not whose.sure and party_of(message.key) != whose.party) or is_hedged(message, *part.span()):
+            if (not whose.sure and party_of(message.key) != whose.party) or is_in_doubt(
+                message, *part.span()
+            ):
                 doubtful.update(keys)
     found = {
         key: sliced(message, key, joined(message, spans[key], reach=4)[0], key not in doubtful)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from app.intake.reader.message import Message, blanked, overwritten
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import is_hedged, is_supposed, stance
+from app.intake.reader.stance import is_in_doubt, is_of_another_occasion, is_supposed, stance
 from app.intake.reader.vocabulary import words
 
 _CLEAR = "(?P<harm>{harm})|(?P<symptom>{symptom})|(?P<well>{well})"
@@ -79,11 +79,11 @@ def _unwell(message: Message, mention: re.Match[str]) -> Finding | None:
         return unclear
     if not finding.value:
         return unclear if words("{slight}").search(message.before(start)[-5:] + mention[0]) else finding
-    if kind == "symptom":
-        # 好像骨折了 doubts the diagnosis, not that someone is hurt.
-        return replace(finding, sure=True)
     if words("没有?(?:任何)?人[^,我他她了但]{1,4}$").search(message.before(start)):
         return unclear
+    if kind == "symptom":
+        # 好像骨折了 doubts the diagnosis, not that someone is hurt.
+        return replace(finding, sure=not is_of_another_occasion(message, start))
     if not message.in_question(end):
         return finding
     happened = "了" in message.text[start : end + 1]
@@ -108,7 +108,7 @@ def _well(message: Message, mention: re.Match[str]) -> Finding | None:
     elif not subject and not words("{adverb}{0,4}").fullmatch(before):
         return None
     asking = words("{asking}").match(message.after(end)) or message.is_queried(end)
-    sure = not asking and not is_hedged(message, start, end)
+    sure = not asking and not is_in_doubt(message, start, end)
     return message.finding(False, sure, start - len(subject[0] if subject else ""), end)
 
 
@@ -121,6 +121,8 @@ def _speaks_for(message: Message, mention: re.Match[str]) -> str:
         return "everyone"
     if subject := words(_SUBJECT).search(lead):
         return subject.lastgroup or "some"
+    if words("{part_of_them}$").search(lead):
+        return "some"
     return "everyone" if mention.lastgroup == "harm" or words("[人都]").search(lead) else "some"
 
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from app.intake.fields import FIELDS
 from app.intake.reader.digits import parsed
 from app.intake.reader.message import Message
-from app.intake.reader.parties import owner
+from app.intake.reader.parties import is_given_plainly, owner
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import is_hedged
 from app.intake.reader.vocabulary import words
 
 
@@ -32,7 +31,10 @@ def _names(message: Message) -> Iterator[tuple[str, Finding]]:
         owned = whose.sure and (whose.named or not {"xm1", "xm2"} <= message.asked.read_back.keys())
         typed = message.typed(start, end)
         value = parsed(FIELDS[key].parse, typed if name.isascii() else "".join(typed.split()))
-        yield key, message.finding(value, whole and owned and not is_hedged(message, start, end), start, end)
+        yield (
+            key,
+            message.finding(value, whole and owned and is_given_plainly(message, start, end), start, end),
+        )
         message.take(start, end)
         first = False
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from app.intake.reader.answers import combine
 from app.intake.reader.message import Message
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import is_bystander, stance
+from app.intake.reader.stance import is_bystander, is_party, stance
 from app.intake.reader.vocabulary import words
 
 
@@ -23,7 +23,8 @@ def read_non_motor(message: Message, short: Finding | None) -> Finding | None:
             message.take(*message.locate(finding.span))
         elif said["clear"] and not is_bystander(message, *said.span()):
             maybe_denied = words("{distant_negation}$").search(message.before(said.start()))
-            doubtful = maybe_denied or message.in_question(said.end())
+            just_named = not asked and not is_party(message, *said.span())
+            doubtful = maybe_denied or just_named or message.in_question(said.end())
             clear.append(replace(finding, sure=finding.sure and not doubtful))
         else:
             unclear.append(message.finding(None, False, *said.span()))

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from app.intake.reader.message import Message
-from app.intake.reader.vocabulary import words
+from app.intake.reader.stance import is_in_doubt
+from app.intake.reader.vocabulary import is_known_lead, words
 
 _OWNER = "(?P<other>{other_side})|{mine}"
 
@@ -18,6 +19,22 @@ class Owner:
 
 def party_of(key: str | None) -> int | None:
     return int(key[-1]) if key and key[-1] in "12" else None
+
+
+def is_given_plainly(message: Message, start: int, end: int) -> bool:
+    """Whether a name or number stands among known words alone, unlike 以前的车牌, 前四位 or 修车要3000.
+
+    No list holds every word that makes it something other than the party's own, so this lists the others.
+    """
+    before = message.unread[start - len(message.before(start)) : start].rpartition(",")[2]
+    after = message.after(end)
+    return bool(
+        is_known_lead(before, "detail")
+        and words("{after_a_detail}").match(after)
+        and not words("{not_their_own}").search(before)
+        and not message.is_queried(end)
+        and not is_in_doubt(message, start, end)
+    )
 
 
 def owner(message: Message, start: int, end: int) -> Owner:

@@ -3,7 +3,7 @@
 from app.intake.reader.free_text import joined, skipped, sliced, statements, trimmed
 from app.intake.reader.message import Message, blanked
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import is_hedged
+from app.intake.reader.stance import is_in_doubt
 from app.intake.reader.vocabulary import words
 from app.intake.text import Span
 
@@ -13,7 +13,7 @@ def read_place(message: Message) -> Finding | None:
     if not places:
         return None
     span = joined(message, places, reach=3)[0]
-    return sliced(message, "sgdd", span, sure=not is_hedged(message, *span))
+    return sliced(message, "sgdd", span, sure=not is_in_doubt(message, *span))
 
 
 def _place(message: Message, start: int, end: int) -> Span | None:

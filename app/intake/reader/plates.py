@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from app.intake.reader.digits import corrected_key, parsed, written
 from app.intake.reader.message import Message
-from app.intake.reader.parties import Owner, owner
+from app.intake.reader.parties import Owner, is_given_plainly, owner
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import is_hedged
 from app.intake.reader.vocabulary import words
 from app.intake.values import parse_plate
 
@@ -38,5 +37,5 @@ def _plates(message: Message) -> Iterator[tuple[str, Finding]]:
         elif meant := corrected_key(message, ("hphm",), value or ""):
             whose = Owner(int(meant[0][-1]), sure=meant[1])
         previous, previous_end = whose, end
-        sure = whose.sure and not is_hedged(message, start, end)
+        sure = whose.sure and is_given_plainly(message, start, end)
         yield f"hphm{whose.party}", message.finding(value, sure, start, end)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from app.intake.reader.message import Message
 from app.intake.reader.reading import Finding, Risk
 from app.intake.reader.stance import stance
-from app.intake.reader.vocabulary import words
+from app.intake.reader.vocabulary import is_known_lead, words
 
 _WHEREABOUTS = "(?P<stays>{at_scene})|(?P<fled>{fled})|(?P<left>{left})|(?P<away>{elsewhere})|{pulled_over}"
 
@@ -27,6 +27,9 @@ def read_scene(message: Message) -> tuple[Finding | None, Finding | None]:
             continue
         message.take(*message.locate(finding.span))
         lead = message.before(said.start())
+        outdated = not gone and words("{back_then}").search(lead.rpartition("现在")[2])
+        if outdated or not is_known_lead(lead, "whereabouts"):
+            finding = replace(finding, sure=False)
         if who == "other":
             # 前面的车都走了 may be the traffic.
             sure = finding.sure and not message.says("{came_back}") and not lead.endswith("的车都")

@@ -6,9 +6,8 @@ from itertools import cycle
 from app.intake.fields import FIELDS
 from app.intake.reader.digits import corrected_key, parsed, written
 from app.intake.reader.message import Message
-from app.intake.reader.parties import owner
+from app.intake.reader.parties import is_given_plainly, owner
 from app.intake.reader.reading import Finding
-from app.intake.reader.stance import is_hedged
 from app.intake.reader.vocabulary import words
 from app.intake.text import Span
 from app.intake.values import parse_id_number, parse_mobile
@@ -37,7 +36,7 @@ def _tails(message: Message) -> Iterator[tuple[str, Finding]]:
             value = parsed(FIELDS[key].parse, digits[-4:])
             yield (
                 key,
-                message.finding(value, sure and whole and not is_hedged(message, start, end), start, end),
+                message.finding(value, sure and whole and is_given_plainly(message, start, end), start, end),
             )
 
 

@@ -11,12 +11,29 @@ from importlib.resources import files
 import yaml
 
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
+_LONGEST_PADDING = 10
 
 
 @cache
 def words(template: str) -> re.Pattern[str]:
     """The pattern for a template such as `{negation}$`, to be matched against plain text."""
     return re.compile(_expand(template))
+
+
+def is_known_lead(lead: str, subject: str) -> bool:
+    """Whether `lead` is all `{subject}_padding`, from its start or from a `{subject}_opening` on.
+
+    One regular expression could say this, but would take exponential time over 是是是是….
+    """
+    if not lead:
+        return True
+    opening, padding = words(f"{{{subject}_opening}}"), words(f"{{{subject}_padding}}")
+    reached = {0} | {said.end() for at in range(len(lead)) if (said := opening.match(lead, at))}
+    for start in range(len(lead)):
+        if start in reached and padding.match(lead, start):
+            ends = range(start + 1, min(start + _LONGEST_PADDING, len(lead)) + 1)
+            reached.update(end for end in ends if padding.fullmatch(lead, start, end))
+    return len(lead) in reached
 
 
 @cache

@@ -18,6 +18,14 @@ three_or_more_vehicles_hinted: >-
 three_or_more_vehicles_ruled_out: >-
   (?:就|只有|一共)[一两12][辆台部]
 
+# A driver, and then only words that keep the statement about them: not 我老婆, 前面在查 or 前天.
+driver_opening: >-
+  {other_side} {both_parties} 本人 司机 驾驶[员人] {collision}完? 了
+driver_padding: >-
+  {adverb} {filler} {negation} 我们? 自己 司机 (?<=[方他她的])车主 那个 [的车人一个辆台有得是] 身上 开{car_brand}
+  [又才刚还对但和跟被] 而且 不过 其实 根本 压根 居然 竟然 明显 一看 闻[着到] 承认 属于 涉嫌
+  今[天晚早] [上中下]午 [早晚]上 刚才 开车前? [酒醉]后 驾照 驾驶证? 无[证牌]
+
 drink_or_drugs: >-
   酒驾 醉驾 毒驾 酒后
   (?<![去要想])[喝饮][了过]?(?:点儿?|一点儿?|些|不少|很多|[一两二三几半][杯瓶口两斤])?[啤白红]?酒
