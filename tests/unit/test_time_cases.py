@@ -42,6 +42,14 @@ def test_a_sentence_beyond_the_grammar_gives_no_sure_time(case):
     assert found is None or not found.sure
 
 
+@pytest.mark.parametrize(
+    "text", ["不止半小时了", "半小时都不止", "是两点吗", "两点十分左右吧，可能更早", "十分钟前，也许还要久"]
+)
+def test_a_time_that_the_caller_leaves_open_is_not_sure(text):
+    found = read_time(text, datetime.fromisoformat("2026-10-20T14:30+08:00"), asked=True)
+    assert found is None or not found.sure
+
+
 def test_the_manuals_examples_are_read_back_as_it_says():
     forms = (ROOT / "docs" / "time.md").read_text(encoding="utf-8").split("## Forms")[1].split("##")[0]
     rows = [line.strip("| ").split(" | ") for line in forms.splitlines() if line.startswith("|")][2:]

@@ -43,9 +43,10 @@ def standing_claims(text: str, *, asked: bool) -> list[Claim]:
 def _add(claims: list[Claim], mention: Mention, *, asked: bool) -> None:
     previous = claims[-1] if claims else None
     doubted = cues.DOUBT.search(f"{mention.before},{mention.after}") or cues.RUNS_ON.match(mention.after)
-    claim = Claim(
-        mention, mention.phrase, tie(mention, asked=asked), not doubted, _is_denied(mention, previous)
-    )
+    doubted = doubted or cues.OPEN_ENDED.match(mention.after)
+    # 不止半小时 has no far end, but after another time 不止 only starts a correction.
+    sure = not doubted and not (previous is None and mention.lead.endswith("不止"))
+    claim = Claim(mention, mention.phrase, tie(mention, asked=asked), sure, _is_denied(mention, previous))
     corrects = previous is not None and (previous.withdrawn or bool(cues.CORRECTION.search(mention.before)))
     if (
         previous

@@ -74,6 +74,10 @@ THE_SCENE = re.compile(
 )
 AS_SOON_AS = re.compile(f"(?![被给把在我]|{_CRASH}).{{1,8}}就")
 DOUBT = re.compile("记不[清得太住]|不记得|不太?确定|不太?清楚|说不[准好清]|忘了|如果|假如|要是|万一|比如")
+OPEN_ENDED = re.compile(
+    ".{0,6}(?:更|还要?|再)[早晚久]|了?[都还]?不止(?![,是]?[0-9一二两三四五六七八九十半])|的?吗"
+)
+"""After a phrase, leaves it open: 两点，可能更早."""
 RUNS_ON = re.compile("[二三四五六七八九]")
 """Straight after a phrase, a numeral may be its own: 三点十五路公交."""
 
