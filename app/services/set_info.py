@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from app.backends.direct import fields_set
+from app.backends.direct import fields_set, stated_fill
 from app.errors import Code, Problem
-from app.intake.fields import ACCIDENT_TIME, FIELDS
-from app.intake.values import past_instant
+from app.intake.fields import FIELDS
 from app.services.limits import require_room
 from app.services.runs import Committed, Idempotency, Write, commit, starting
 from app.services.service import Service
@@ -60,9 +59,4 @@ def parse_values(values: Mapping[str, object], now: datetime) -> list[Fill]:
 def _parsed(key: str, raw: object, now: datetime) -> Fill:
     if raw is None:
         return Fill(key=key, status="unknown", source="set_info")
-    fill = Fill(key=key, status="confirmed", source="set_info", value=FIELDS[key].parse(raw))
-    if key != ACCIDENT_TIME:
-        return fill
-    instant = past_instant(str(fill.value), now)
-    exactly = {"value": instant.isoformat(), "earliest": instant, "latest": instant, "precision": "minute"}
-    return fill.model_copy(update=exactly)
+    return stated_fill(key, raw, "set_info", now)

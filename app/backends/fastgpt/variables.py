@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from app.intake.fields import ACCIDENT_TIME, BY_FORM_KEY, FIELDS, GROUPS, FieldSpec
+from app.backends.direct import stated_fill
+from app.intake.fields import BY_FORM_KEY, FIELDS, GROUPS, FieldSpec
 from app.intake.fills import is_injury
 from app.intake.redaction import for_model
-from app.intake.values import past_instant
 from projections.conversation import Conversation
 from projections.events.attempt import Violation
 from projections.events.session import FieldValue, Fill, Source
@@ -88,7 +88,7 @@ def _take(changes: Changes, spec: FieldSpec, raw: object, was: object, source: S
         changes.violations.append(Violation("sensitive_variable", f"{spec.key}: only set_info writes it"))
         return
     try:
-        fill = _fill(spec, raw, source, now)
+        fill = stated_fill(spec.key, raw, source, now)
     except ValueError as error:
         changes.violations.append(Violation("invalid_variable", f"{spec.key}: {error}"))
         return
@@ -99,16 +99,6 @@ def _take(changes: Changes, spec: FieldSpec, raw: object, was: object, source: S
     if first.value != fill.value:
         changes.violations.append(Violation("conflicting_variables", f"{spec.key}: it has two new values"))
         changes.fills[spec.key] = fill if is_injury(fill) else first
-
-
-def _fill(spec: FieldSpec, raw: object, source: Source, now: datetime) -> Fill:
-    fill = Fill(key=spec.key, status="confirmed", source=source, value=spec.parse(raw))
-    if spec.key != ACCIDENT_TIME:
-        return fill
-    at = past_instant(str(fill.value), now)
-    return fill.model_copy(
-        update={"value": at.isoformat(), "earliest": at, "latest": at, "precision": "minute"}
-    )
 
 
 def _is_same_time(fill: Fill, was: object) -> bool:
