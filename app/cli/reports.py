@@ -81,9 +81,9 @@ def report(
 
 
 def _write_csv(path: Path, kind: type["Row"], rows: Sequence["Row"]) -> None:
-    from app.services.reports.spreadsheet import to_csv
+    from app.services.reports.spreadsheet import report_csv
 
-    content = to_csv(list(kind.model_fields), (row.model_dump(mode="json").values() for row in rows))
+    content = report_csv(kind, rows)
     if str(path) == "-":
         sys.stdout.buffer.write(content)
         return

@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Response
 from app.errors import Code, Problem
 from app.services.reports import REPORTS
 from app.services.reports.query import Days, days_between
-from app.services.reports.spreadsheet import to_csv
+from app.services.reports.spreadsheet import report_csv
 from app.web.routing import Blank, download, page_router
 from app.web.visit import Auditor, TheVisit
 
@@ -42,7 +42,4 @@ async def spreadsheet(name: str, days: AuditorsDays, visit: TheVisit) -> Respons
     if name not in REPORTS:
         raise Problem(Code.NOT_FOUND, f"There is no such report. There are {', '.join(REPORTS)}.")
     rows = await REPORTS[name].read(visit.service, days)
-    content = to_csv(
-        list(REPORTS[name].row.model_fields), (row.model_dump(mode="json").values() for row in rows)
-    )
-    return download(content, f"{name}-{days.first}-{days.last}.csv", "text/csv")
+    return download(report_csv(REPORTS[name].row, rows), f"{name}-{days.first}-{days.last}.csv", "text/csv")

@@ -5,7 +5,13 @@ import io
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from app.services.reports.query import Row
+
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def report_csv(kind: type[Row], rows: Iterable[Row]) -> bytes:
+    return to_csv(list(kind.model_fields), (row.model_dump(mode="json").values() for row in rows))
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
