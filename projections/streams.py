@@ -1,5 +1,6 @@
 """The names of streams and of runs."""
 
+SESSION_ID = r"^[A-Za-z0-9._:@-]{1,128}$"
 SESSION = "session/"
 ACCESS = "access/"
 DRAFTS = "drafts/"

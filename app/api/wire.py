@@ -10,9 +10,8 @@ from pydantic.alias_generators import to_camel
 
 from projections.events.session import FieldValue, Status
 from projections.signing import Receipt
+from projections.streams import SESSION_ID
 from projections.text import storable
-
-SESSION_ID = r"^[A-Za-z0-9._:@-]{1,128}$"
 
 
 class Body(BaseModel):

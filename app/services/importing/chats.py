@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from app.backends.fastgpt.chats import is_own_chat
 from app.intake.text import plain
+from projections.streams import SESSION_ID
 
 Role = Literal["caller", "assistant"]
 
@@ -14,7 +15,6 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("caller", "user", "human"), "caller"),
     **dict.fromkeys(("assistant", "ai"), "assistant"),
 }
-_SESSION_ID = re.compile(r"[A-Za-z0-9._:@-]{1,128}")
 _LONGEST_HEADING = 100
 _LONGEST_MESSAGE = 1_000_000
 
@@ -61,7 +61,7 @@ def role_of(raw: object) -> Role | None:
 
 def session_id_of(raw: object) -> str:
     name = str(raw).strip() if type(raw) in (str, int) else ""
-    if not (_SESSION_ID.fullmatch(name) or is_own_chat(name)):
+    if not (re.fullmatch(SESSION_ID, name) or is_own_chat(name)):
         hint = ": a spreadsheet has rounded it" if re.fullmatch(r"[\d.,]+[Ee]\+\d+", name) else ""
         raise BadRecord(f"the session id is not 1 to 128 characters of A-Za-z0-9._:@-{hint}")
     return name
