@@ -68,7 +68,8 @@ async def _record_page(
     service = visit.service
     async with open_dossier(service, session_id, page, reveal_to) as dossier:
         wanted, drafts = dossier.seq_at("at", at, dossier.last.seq), await dossier.drafts()
-    verdict, accesses = await verify_session(service, session_id), await list_accesses(service, session_id)
+    verdict = await verify_session(service, session_id)
+    accesses = await list_accesses(service, session_id, is_known=True)
 
     def render() -> Response:
         return visit.render(

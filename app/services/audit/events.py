@@ -80,12 +80,17 @@ def _stored(dossier: Dossier, entry: Entry, conversation: int) -> StoredEvent:
 
 
 async def list_accesses(
-    service: Service, session_id: str, *, cursor: str | None = None, limit: int | None = None
+    service: Service,
+    session_id: str,
+    *,
+    cursor: str | None = None,
+    limit: int | None = None,
+    is_known: bool = False,
 ) -> AccessPage:
-    """Oldest first."""
+    """Oldest first. A session that `is_known` to exist is not read again to find that out."""
     stream = access_stream(session_id)
     entries = await read_entries(service, stream, reveal=False, may_be_empty=True)
-    if not entries:
+    if not entries and not is_known:
         # Nobody has looked, or there is no such session.
         await read_entries(service, session_stream(session_id), reveal=False)
     page, following = _page(entries, cursor, limit)

@@ -69,7 +69,8 @@ async def read_run(service: Service, run_id: str, *, reveal_to: str | None = Non
             raise Problem(Code.NOT_FOUND, f"The session {id_of(stream)} has no such run.")
         first, last = moment_of(dossier, steps[0]), moment_of(dossier, steps[-1])
         closed = event if isinstance(event := steps[-1].entry.event, RunClosed) else None
-        drafting = next((each for each in draftings_in(dossier).runs if each.run_id == run_id), None)
+        draftings = [] if dossier is session else draftings_in(dossier).runs
+        drafting = next((each for each in draftings if each.run_id == run_id), None)
         elapsed = steps[-1].entry.recorded.recorded_at - steps[0].entry.recorded.recorded_at
         exchanges = closed.sealed.exchanges if closed and closed.sealed else ()
         rebuilt = dict(enumerate(await _rebuilt(service, dossier, exchanges), 1))
