@@ -1,12 +1,10 @@
 """FastGPT on loopback, written from its source and its API reference, and its CSV exports."""
 
 import json
-import threading
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.support.model_server import HangUp, ModelServer, Raw, Trickle, _Exchange
+from tests.support.model_server import HangUp, ModelServer, Raw, Trickle, _Exchange, running
 
 API_KEY = "fastgpt-key-for-tests"
 APP_ID = "66e29b870b24ce35330c0f08"
@@ -30,16 +28,8 @@ BUSY = refusal(409, 504001, "chatIsGenerating")
 DONE = Raw({"code": 200, "statusText": "", "message": "", "data": None})
 
 
-@contextmanager
 def fastgpt_server():
-    server = FastGPTServer()
-    thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
-    thread.start()
-    try:
-        yield server
-    finally:
-        server.stop()
-        thread.join()
+    return running(FastGPTServer())
 
 
 class FastGPTServer(ModelServer):

@@ -41,12 +41,7 @@ def completion(content, *, finish_reason="stop", **message):
 
 
 @contextmanager
-def model_server(handler):
-    """`handler(request_json)` returns the content, a Raw, a Trickle or a HangUp.
-
-    Each call has a thread, so a handler may block. What a handler raises is raised again on exit.
-    """
-    server = ModelServer(handler)
+def running(server):
     thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
     thread.start()
     try:
@@ -54,6 +49,16 @@ def model_server(handler):
     finally:
         server.stop()
         thread.join()
+
+
+@contextmanager
+def model_server(handler):
+    """`handler(request_json)` returns the content, a Raw, a Trickle or a HangUp.
+
+    Each call has a thread, so a handler may block. What a handler raises is raised again on exit.
+    """
+    with running(ModelServer(handler)) as server:
+        yield server
     if server.errors:
         raise server.errors[0]
 
