@@ -1,10 +1,18 @@
 """The command's entry point. Commands import what they need when they run, so that each starts quickly."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from app.cli import audit, chat, custody, doctor, evals, importing, migrate, proof, read, reports, serve
+from app.cli import chat, demo, migrate, read, serve
+from app.cli.audit.commands import commands as audit
+from app.cli.custody.commands import commands as custody
+from app.cli.doctor.commands import commands as doctor
+from app.cli.evals.commands import commands as evals
+from app.cli.importing.commands import commands as importing
+from app.cli.proof.commands import commands as proof
+from app.cli.reports.commands import commands as reports
 from app.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -17,8 +25,26 @@ app.command()(serve.serve)
 app.command()(migrate.migrate)
 app.command()(chat.chat)
 app.command()(read.read)
+app.command()(demo.demo)
 for group in (doctor, audit, proof, custody, reports, evals, importing):
-    app.add_typer(group.commands)
+    app.add_typer(group)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"claimlog {version('claimlog')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -14,9 +14,9 @@ import psycopg
 from psycopg.types.json import Jsonb
 
 from app.bootstrap import open_service
-from app.services.demo.play import play_demo
-from app.services.demo.scene import DemoModel, demo_clock
-from app.services.demo.scripts import load_scripts
+from app.demo.play import play_demo
+from app.demo.scene import DemoModel, demo_clock
+from app.demo.scripts import load_scripts
 from app.settings import Settings
 from app.store.keyring import data_key_name
 from app.store.log import Log

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from app import logs
 from app.cli.main import app
-from app.services.doctor import server
+from app.doctor import server
 from app.store.migrate import migrate
 from tests.support.model_server import Raw, Trickle, completion, model_server
 from tests.support.models import openai_settings

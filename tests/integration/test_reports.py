@@ -10,10 +10,10 @@ from statistics import median
 import pytest
 
 from app.bootstrap import open_service
+from app.demo.scripts import load_scripts
 from app.intake.fields import FIELDS
 from app.intake.reader import Risk
 from app.intake.stages import STAGES
-from app.services.demo.scripts import load_scripts
 from app.services.reports import REPORTS
 from app.services.reports.query import Days
 from app.services.runs import Write

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
-from app.cli import audit_text as text
-from app.cli.audit_text import Row, instant, one_line
+from app.cli.audit import text
+from app.cli.audit.text import Row, instant, one_line
 from app.services.audit.events import AccessPage
 from app.services.audit.sessions import SessionPage
 from app.services.audit.state import Diff, Standing, State

@@ -1,4 +1,4 @@
-"""The command that imports chats from another system."""
+"""claimlog import"""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +19,7 @@ def import_chats(
     as_json: AsJson = False,
 ) -> None:
     """Copy exported chats into sessions marked as imported. Running it again adds only what is new."""
-    from app.cli.importing_report import Report
+    from app.cli.importing.report import Report
 
     report = Report(dry_run=dry_run, as_json=as_json)
     with_service(lambda service: report.run(service, files, actor()))

@@ -3,8 +3,8 @@
 import asyncio
 import time
 
+from app.doctor.finding import Finding, failed, ok, warning
 from app.llm.model import ChatMessage, ChatModel, FailureCode, ModelError
-from app.services.doctor.finding import Finding, failed, ok, warning
 
 _MESSAGES: list[ChatMessage] = [
     {"role": "user", "content": 'Answer with this JSON and no more: {"ok": true}'}

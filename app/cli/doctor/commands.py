@@ -19,7 +19,7 @@ def doctor(as_json: AsJson = False) -> None:
 
     Exits with 1 if a check fails. A warning does not fail.
     """
-    from app.cli.doctor_checks import examine
+    from app.cli.doctor.checks import examine
     from app.logs import configure_logging
 
     async def examined() -> list[dict[str, str]]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.evals_options import Model, PromptFolder, Provider, ProviderName, open_subject, printable
+from app.cli.evals.options import Model, PromptFolder, Provider, ProviderName, open_subject, printable
 from app.cli.shared import AsJson, actor, with_service
 from app.errors import SetupError
 

@@ -24,10 +24,10 @@ def demo(
 ) -> None:
     """Fill the database with two weeks of invented conversations, one of them disputed."""
     from app.bootstrap import open_service
+    from app.demo.play import DISPUTED, play_demo
+    from app.demo.scene import DemoModel, demo_clock
+    from app.demo.scripts import load_scripts
     from app.logs import configure_logging
-    from app.services.demo.play import DISPUTED, play_demo
-    from app.services.demo.scene import DemoModel, demo_clock
-    from app.services.demo.scripts import load_scripts
     from app.settings import load_settings
 
     # The scripted model costs nothing, so it must not use up the real one's ration.

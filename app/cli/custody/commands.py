@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli import custody_keys
-from app.cli.proof import MaybeSession, Output, Session
+from app.cli.custody.keys import keys, reindex
+from app.cli.proof.commands import MaybeSession, Output, Session
 from app.cli.shared import AsJson, actor, with_service
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from projections.signing import Receipt
 
 commands = typer.Typer()
-commands.add_typer(custody_keys.keys, name="keys")
-commands.command()(custody_keys.reindex)
+commands.add_typer(keys, name="keys")
+commands.command()(reindex)
 
 
 def _age(text: str) -> timedelta:
@@ -48,7 +48,7 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Destroy personal data for good. Sessions under a legal hold are skipped."""
-    from app.cli.proof_files import blaming, json_values
+    from app.cli.proof.files import blaming, json_values
     from app.services import custody, retention
     from app.services.runs import Write
 
@@ -81,7 +81,7 @@ def erase(
 @commands.command()
 def erasures(output: Output = None) -> None:
     """List the erasures. Keep the list apart from the backups, for `erase --again` after a restore."""
-    from app.cli.proof_files import writing
+    from app.cli.proof.files import writing
     from app.services.retention import list_erasures
 
     async def write(service: "Service") -> None:

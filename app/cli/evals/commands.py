@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from app.cli import evals_sessions
-from app.cli.evals_options import Model, PromptFolder, Provider, ProviderName, folder_option, open_subject
+from app.cli.evals import sessions
+from app.cli.evals.options import Model, PromptFolder, Provider, ProviderName, folder_option, open_subject
 from app.cli.shared import AsJson
 from app.errors import SetupError
 
@@ -29,8 +29,8 @@ class _RunsByDefault(TyperGroup):
 commands = typer.Typer()
 _eval = typer.Typer(cls=_RunsByDefault, help="Score a provider on cases, or make a case of a session.")
 commands.add_typer(_eval, name="eval")
-commands.command()(evals_sessions.rerun)
-_eval.command()(evals_sessions.add)
+commands.command()(sessions.rerun)
+_eval.command()(sessions.add)
 
 
 @_eval.command(epilog="The word `run` may be left out. `claimlog eval add ID` makes a case of a session.")
@@ -56,7 +56,7 @@ def run(
 
     Exits with 1 if a case is wrong, or if the model gave nothing usable in one.
     """
-    from app.cli.evals_tables import print_scores
+    from app.cli.evals.tables import print_scores
     from app.evaluation.runner import changed
 
     if output and not output.parent.is_dir():
@@ -80,7 +80,7 @@ def run(
     else:
         print_scores(runs)
     if output:
-        evals_sessions.write(output, document, "wb")
+        sessions.write(output, document, "wb")
     if shortfall:
         typer.echo(f"claimlog: {runs[-1].label} did not pass: {shortfall}.", err=True)
         raise typer.Exit(1)

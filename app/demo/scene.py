@@ -10,9 +10,9 @@ from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from app.demo.scripts import Fault, Step
 from app.llm.fake import FIRST_ALLOWED_STAGE
 from app.llm.model import ChatMessage, Completion, ModelError
-from app.services.demo.scripts import Fault, Step
 
 _CHARACTERS_PER_TOKEN = 1.5
 _ASKED_FOR = re.compile("^任务：.*询问([^。]+)。", re.MULTILINE)

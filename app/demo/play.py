@@ -6,13 +6,13 @@ from datetime import date, datetime, timedelta
 
 from sqlalchemy import select
 
+from app.demo.scene import SCENE, Scene
+from app.demo.scripts import Script, Step
 from app.errors import Code, Problem, SetupError
 from app.intake.utterance import Utterance
 from app.services.chat import chat
 from app.services.custody import erase, set_hold
 from app.services.delete_session import delete_session
-from app.services.demo.scene import SCENE, Scene
-from app.services.demo.scripts import Script, Step
 from app.services.runs import Write
 from app.services.service import Service
 from app.services.set_info import set_info

@@ -8,8 +8,8 @@ from rich.panel import Panel
 from rich.rule import Rule
 from rich.text import Text
 
-from app.cli import audit_text as text
-from app.cli.audit_text import Row, instant, one_line, plain
+from app.cli.audit import text
+from app.cli.audit.text import Row, instant, one_line, plain
 from app.services.audit.drafting import Drafting
 from app.services.audit.replay import Moment, Replay
 from app.services.audit.run import RebuiltAttempt, Run

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.reports_demo import demo
 from app.cli.shared import AsJson, with_service
 from app.errors import SetupError
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from app.services.service import Service
 
 commands = typer.Typer()
-commands.command()(demo)
 
 _NAMES = "outcomes, fill-rates, corrections, funnel, handoffs, prompts, daily-fill-rates or conversations"
 _DATE = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})[日号]?|(\d{4})(\d\d)(\d\d)")
@@ -53,7 +51,7 @@ def report(
     ] = None,
 ) -> None:
     """Show fill rates, drop-outs, hand-offs and the model's performance over a range of days."""
-    from app.cli.reports_table import print_report
+    from app.cli.reports.table import print_report
     from app.services.reports import REPORTS
     from app.services.reports.query import days_between
 

@@ -10,10 +10,10 @@ from app.bootstrap import (
     database_urls,
     native_backend,
 )
+from app.doctor import contents, server
+from app.doctor.finding import Finding, Findings, failed, ok, run_checks, warning
+from app.doctor.model import model_server
 from app.errors import SetupError
-from app.services.doctor import contents, server
-from app.services.doctor.finding import Finding, Findings, failed, ok, run_checks, warning
-from app.services.doctor.model import model_server
 from app.settings import Settings, load_settings
 from app.store.database import open_database
 

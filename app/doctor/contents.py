@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from app.services.doctor.finding import Finding, failed, ok, warning
+from app.doctor.finding import Finding, failed, ok, warning
 from app.store.database import Database
 from app.store.keyring import CannotUnwrap, Keyring, Wrapped, data_key_name
 from app.store.migrate import require_current_schema

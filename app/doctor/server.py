@@ -2,7 +2,7 @@
 
 import time
 
-from app.services.doctor.finding import Finding, failed, ok, warning
+from app.doctor.finding import Finding, failed, ok, warning
 from app.settings import Settings
 from app.store import citus
 from app.store.database import Database

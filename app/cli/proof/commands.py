@@ -40,8 +40,8 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check that history is what the service wrote. Exits with 1 if it is not."""
-    from app.cli.proof_files import blaming, public_keys
-    from app.cli.proof_verify import Verifier
+    from app.cli.proof.files import blaming, public_keys
+    from app.cli.proof.verify import Verifier
 
     verifier = Verifier(receipt or [], checkpoint or [], as_json)
     if target and public_key:
@@ -66,7 +66,7 @@ def export(
     drafts: Annotated[bool, typer.Option("--drafts", help="Export the advisors' drafts instead.")] = False,
 ) -> None:
     """Write a session's evidence bundle. The export is itself recorded."""
-    from app.cli.proof_files import writing
+    from app.cli.proof.files import writing
     from app.services.export import export_session
 
     with writing(output) as file:
@@ -77,7 +77,7 @@ def export(
 @commands.command()
 def checkpoint(output: Output = None) -> None:
     """Write the signed head of every stream. Kept elsewhere, it exposes a cut tail or a dropped stream."""
-    from app.cli.proof_files import writing
+    from app.cli.proof.files import writing
     from app.services.export import write_checkpoint
 
     with writing(output) as file:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from app.cli.proof_files import progress, read_pins, read_text
+from app.cli.proof.files import progress, read_pins, read_text
 from projections.bundle import Bundle
 from projections.signing import PublicKeys
 from projections.streams import session_stream

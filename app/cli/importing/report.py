@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from app.cli.audit_text import one_line
+from app.cli.audit.text import one_line
 from app.services.importing.chats import Fault
 from app.services.importing.files import read_file
 from app.services.importing.importer import Importer, Outcome, Result

@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from app.cli.evals_options import printable
+from app.cli.evals.options import printable
 from app.evaluation.runner import Scores, changed
 
 _FIGURES = {"right": "right", "askedAgain": "asked again", "wrong": "wrong", "skipped": "skipped"}

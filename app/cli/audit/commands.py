@@ -32,8 +32,8 @@ def sessions(
     as_json: AsJson = False,
 ) -> None:
     """Find sessions, newest first."""
-    from app.cli.audit_pages import sessions_page
-    from app.cli.audit_text import show
+    from app.cli.audit.pages import sessions_page
+    from app.cli.audit.text import show
     from app.services.audit.sessions import Search, list_sessions
 
     search = Search(
@@ -56,8 +56,8 @@ def replay(
     session_id: SessionId, conversation: Conversation = None, reveal: Reveal = False, as_json: AsJson = False
 ) -> None:
     """Show a session's whole history, with deleted conversations, failed turns and rejected attempts."""
-    from app.cli.audit_stories import replay_page
-    from app.cli.audit_text import show
+    from app.cli.audit.stories import replay_page
+    from app.cli.audit.text import show
     from app.services.audit.events import list_events
     from app.services.audit.replay import read_replay
 
@@ -81,8 +81,8 @@ def state(
     as_json: AsJson = False,
 ) -> None:
     """Show the stage, the fields and the messages as they stood at one point."""
-    from app.cli.audit_pages import state_page
-    from app.cli.audit_text import show
+    from app.cli.audit.pages import state_page
+    from app.cli.audit.text import show
     from app.services.audit.state import state_at
 
     who = _reveal_to(reveal)
@@ -100,8 +100,8 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show what changed between two points."""
-    from app.cli.audit_pages import diff_page
-    from app.cli.audit_text import show
+    from app.cli.audit.pages import diff_page
+    from app.cli.audit.text import show
     from app.services.audit.state import diff_between
 
     who = _reveal_to(reveal)
@@ -122,8 +122,8 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Trace each value of a field to the caller's words and the server's clock, or to an API key."""
-    from app.cli.audit_stories import why_page
-    from app.cli.audit_text import show
+    from app.cli.audit.stories import why_page
+    from app.cli.audit.text import show
     from app.services.audit.why import field_history
 
     who = _reveal_to(reveal)
@@ -140,8 +140,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Show one turn, with the exact input and output of each model call."""
-    from app.cli.audit_stories import run_page
-    from app.cli.audit_text import show
+    from app.cli.audit.stories import run_page
+    from app.cli.audit.text import show
     from app.services.audit.run import read_run
 
     found = with_service(lambda service: read_run(service, run_id, reveal_to=_reveal_to(reveal)))
@@ -151,8 +151,8 @@ def run(
 @commands.command()
 def access(session_id: SessionId, as_json: AsJson = False) -> None:
     """List who has revealed or exported a session."""
-    from app.cli.audit_pages import access_page
-    from app.cli.audit_text import show
+    from app.cli.audit.pages import access_page
+    from app.cli.audit.text import show
     from app.services.audit.events import list_accesses
 
     show(with_service(lambda service: list_accesses(service, session_id)), None if as_json else access_page)

@@ -43,7 +43,7 @@ def list_keys(as_json: AsJson = False) -> None:
 @keys.command()
 def rotate() -> None:
     """Rewrap every stored key under the first key in AGENT_MASTER_KEY, which every server must have."""
-    from app.cli.proof_files import progress
+    from app.cli.proof.files import progress
     from app.store import rotation
 
     async def stale(service: "Service") -> int:
@@ -66,7 +66,7 @@ def rotate() -> None:
 
 def reindex() -> None:
     """Rebuild the table that serves lists and searches from the log. Servers may keep running."""
-    from app.cli.proof_files import progress
+    from app.cli.proof.files import progress
     from app.services import reindex as heads
     from app.store.inspection import count_streams
 

@@ -1,0 +1,1 @@
+"""The commands that erase, hold and keep keys."""

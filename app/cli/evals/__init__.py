@@ -1,0 +1,1 @@
+"""The commands that score a model or a prompt."""

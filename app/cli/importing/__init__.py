@@ -1,0 +1,1 @@
+"""The command that imports chats from another system."""

@@ -1,0 +1,1 @@
+"""The commands that verify and export the log."""
