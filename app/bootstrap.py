@@ -32,6 +32,7 @@ from app.store.log import Clock, Log
 from app.store.migrate import migrate, require_current_schema
 from app.store.service_keys import load_service_keys
 from app.store.templates import save_templates
+from app.store.watcher import Watcher
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,9 @@ async def open_service(
                 in_all=settings.max_turns_in_flight,
             )
         )
-        service = Service(settings, log, locks, backend, native.wording, drafter, fastgpt)
+        watcher = Watcher(log.database)
+        stack.callback(watcher.close)
+        service = Service(settings, log, locks, watcher, backend, native.wording, drafter, fastgpt)
         stack.push_async_callback(service.drain)
         yield service
 

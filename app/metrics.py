@@ -16,6 +16,7 @@ TURNS_IN_FLIGHT = Gauge(
     "claimlog_turns_in_flight", "Runs that hold or await a lock", multiprocess_mode="livesum"
 )
 MOVES = Counter("claimlog_stage_moves", "Moves to a stage, hand-offs among them", ["stage", "reason"])
+JOB_FAILURES = Counter("claimlog_job_failures", "Steps of background jobs that failed", ["job"])
 _ATTEMPTS = Histogram("claimlog_model_call_seconds", "Model calls", ["purpose", "status"], buckets=_SECONDS)
 _REPAIRS = Counter("claimlog_model_repairs", "Model calls that were repairs", ["purpose"])
 _TOKENS = Counter("claimlog_model_tokens", "Tokens, as the model server counts them", ["kind"])

@@ -1,5 +1,6 @@
 """Assembles the HTTP application."""
 
+import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from importlib.metadata import version
@@ -13,6 +14,7 @@ from app.api.problems import PROBLEM_RESPONSES, answer_errors_with_problems
 from app.bootstrap import open_service
 from app.logs import configure_logging
 from app.memory import collect_less_often
+from app.services.background import Job, jobs, running
 from app.services.service import Service
 from app.settings import Settings, load_settings
 from app.web.pages import add_pages
@@ -25,7 +27,7 @@ _logger = structlog.get_logger()
 def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with opener(settings) as service:
+        async with opener(settings) as service, running([*jobs(service), _ending_waits(service)]):
             app.state.service = service
             database = "external" if settings.database_url else "private"
             _logger.info("started", provider=service.backend.name, database=database)
@@ -48,6 +50,18 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
     answer_errors_with_problems(app)
     app.add_middleware(Gate, settings=settings)
     return app
+
+
+def _ending_waits(service: Service) -> Job:
+    """uvicorn waits for open requests before it tells the application to stop, and a long poll is one."""
+    # Its signal handler is a method of its server, which nothing else leads to.
+    server = getattr(signal.getsignal(signal.SIGTERM), "__self__", None)
+
+    async def step() -> None:
+        if getattr(server, "should_exit", False):
+            service.watcher.close()
+
+    return Job("shutdown", step, every=0.2)
 
 
 def from_environment() -> FastAPI:

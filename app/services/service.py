@@ -14,6 +14,7 @@ from app.intake.wording import Wording
 from app.settings import Settings
 from app.store.locks import Locks
 from app.store.log import Log, Snapshot
+from app.store.watcher import Watcher
 from projections.session import SESSION_FOLD, Session
 from projections.streams import session_stream
 
@@ -25,6 +26,7 @@ class Service:
     settings: Settings
     log: Log
     locks: Locks
+    watcher: Watcher
     backend: Backend
     wording: Wording
     drafter: Drafter

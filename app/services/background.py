@@ -1,0 +1,56 @@
+"""The work that a serving process repeats beside its requests. A command runs none of it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import structlog
+
+from app import metrics
+from app.services.service import Service
+
+_LEAST_PAUSE_AFTER_FAILURE = 1.0
+_logger = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Every process runs every job. One that must run alone takes a lock in the database."""
+
+    name: str
+    step: Callable[[], Awaitable[object]]
+    every: float
+    """Seconds from the end of a step to the start of the next. The first starts at once."""
+
+
+def jobs(service: Service) -> list[Job]:
+    return []
+
+
+@asynccontextmanager
+async def running(jobs: Iterable[Job]) -> AsyncIterator[None]:
+    """Leaving cancels each step wherever it is, as a crash would."""
+    tasks = [asyncio.create_task(_repeat(job), name=job.name) for job in jobs]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _repeat(job: Job) -> None:
+    task = asyncio.current_task()
+    while True:
+        pause = job.every
+        try:
+            await job.step()
+        except Exception as error:
+            metrics.JOB_FAILURES.labels(job.name).inc()
+            _logger.error("job_failed", job=job.name, exc_info=error)
+            pause = max(pause, _LEAST_PAUSE_AFTER_FAILURE)
+        # A step's clean-up may have raised an error of its own in place of the cancellation.
+        if task and task.cancelling():
+            return
+        await asyncio.sleep(pause)
