@@ -1,5 +1,6 @@
 """What the claims app is answered."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -7,10 +8,11 @@ from pydantic import Field
 
 from app.api.wire import Body, FieldBody, ReceiptBody
 from app.intake.stages import STAGES
+from app.services.chat import Answered
 from app.services.runs import Committed
 from app.services.service import Service
 from projections.conversation import Conversation, Message, fills_of
-from projections.events.session import ClientEvent, FieldsSet, FieldValue, QuestionKind, TurnCompleted
+from projections.events.session import ClientEvent, FieldsSet, FieldValue, Fill, QuestionKind
 from projections.streams import id_of, run_id
 
 _FORM_UPDATE = Field(
@@ -18,8 +20,21 @@ _FORM_UPDATE = Field(
 )
 
 
-def form_update(event: TurnCompleted | FieldsSet) -> dict[str, FieldBody]:
-    return {fill.key: FieldBody(value=fill.value, status=fill.status) for fill in fills_of(event)}
+def _bodies(fills: Iterable[Fill]) -> dict[str, FieldBody]:
+    return {fill.key: FieldBody.of(fill) for fill in fills}
+
+
+def _changes(answered: Answered) -> list[Fill]:
+    """The turn's own, after those since the last answer that no answer carried, as a failed turn's."""
+    conversation, seq = answered.conversation, answered.receipt.seq
+    replies = (said.seq for said in reversed(conversation.messages) if said.role == "assistant" and said.run)
+    last_answer = next((reply for reply in replies if reply < seq), 0)
+    untold = (
+        fill
+        for key, fill in conversation.fields.items()
+        if conversation.changed_at[key] > last_answer and fill.source != "set_info"
+    )
+    return [*untold, *fills_of(answered.event)]
 
 
 class ChatAnswer(Body):
@@ -32,16 +47,16 @@ class ChatAnswer(Body):
     receipt: ReceiptBody
 
     @classmethod
-    def of(cls, committed: Committed[TurnCompleted]) -> "ChatAnswer":
-        event, stream = committed.event, committed.receipt.stream
+    def of(cls, answered: Answered) -> "ChatAnswer":
+        event, stream = answered.event, answered.receipt.stream
         return cls(
             session_id=id_of(stream),
             run_id=run_id(stream, event.run),
             output_text=event.sealed.reply if event.sealed else "",
             next_stage_code=event.stage,
             next_stage=STAGES[event.stage].name,
-            form_update=form_update(event),
-            receipt=ReceiptBody.of(committed.receipt),
+            form_update=_bodies(_changes(answered)),
+            receipt=ReceiptBody.of(answered.receipt),
         )
 
 
@@ -58,7 +73,7 @@ class SetInfoAnswer(Body):
         return cls(
             session_id=id_of(committed.receipt.stream),
             next_stage_code=event.stage,
-            form_update=form_update(event),
+            form_update=_bodies(fills_of(event)),
             output_text=event.sealed.reply or None if event.sealed else None,
             receipt=ReceiptBody.of(committed.receipt),
         )
@@ -129,6 +144,6 @@ class ResumeAnswer(Body):
             stage=STAGES[conversation.stage].name,
             pending_question=pending,
             messages=[MessageBody.of(message, stream, service) for message in conversation.messages],
-            fields={fill.key: FieldBody(value=fill.value, status=fill.status) for fill in known},
+            fields=_bodies(known),
             open_run=run_id(stream, turn.run) if turn and turn.run else None,
         )

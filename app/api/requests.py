@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from app.api.access import Caller
 from app.api.wire import Body, Reference, SessionId, Storable
@@ -13,6 +13,7 @@ from projections.events.session import ClientEvent
 from projections.text import storable
 
 _SESSION = "s-20261020-0001"
+_NAMES_FOR_THE_CALLER = {"caller", "user", "human", "customer", "driver", "用户", "客户", "报案人"}
 
 Key = Annotated[str, Field(max_length=256), Storable]
 
@@ -61,6 +62,16 @@ class ChatRequest(WriteRequest):
     channel: Literal["app", "browser"] | None = Field(
         None, description="On the first message, `browser` says that a web form will take the identities."
     )
+    role: str | None = Field(
+        None, description="Only the caller speaks here, so any other role is refused.", examples=["caller"]
+    )
+
+    @field_validator("role")
+    @classmethod
+    def _is_the_caller(cls, role: str | None) -> str | None:
+        if role and role.strip().casefold() not in _NAMES_FOR_THE_CALLER:
+            raise ValueError("/chat records the caller's own words, so send `caller` or leave it out")
+        return role
 
     @model_validator(mode="after")
     def _one_thing_said(self) -> Self:

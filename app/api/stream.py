@@ -12,10 +12,9 @@ from app.api.answers import ChatAnswer
 from app.api.problems import UNEXPECTED, problem_json
 from app.errors import Problem
 from app.intake.utterance import Utterance
-from app.services.chat import chat
-from app.services.runs import Committed, Write
+from app.services.chat import Answered, chat
+from app.services.runs import Write
 from app.services.service import Service
-from projections.events.session import TurnCompleted
 
 _CLAUSE = re.compile(r".+?(?:[，。！？；：]|\Z)", re.DOTALL)
 _logger = structlog.get_logger()
@@ -35,7 +34,7 @@ async def stream_chat(service: Service, write: Write, utterance: Utterance) -> E
 
 
 async def _events(
-    session_id: str, run_id: str, turn: asyncio.Future[Committed[TurnCompleted]]
+    session_id: str, run_id: str, turn: asyncio.Future[Answered]
 ) -> AsyncIterator[ServerSentEvent]:
     yield _event("accepted", {"sessionId": session_id, "runId": run_id})
     try:

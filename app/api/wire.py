@@ -2,13 +2,14 @@
 
 import re
 from base64 import b64encode
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Header
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from projections.events.session import FieldValue, Status
+from projections.events.session import FieldValue, Fill, Status
 from projections.signing import Receipt
 from projections.streams import SESSION_ID
 from projections.text import storable
@@ -66,6 +67,16 @@ class ReceiptBody(Body):
         )
 
 
+def _bound(description: str) -> Any:
+    return Field(None, description=description, exclude_if=lambda instant: instant is None)
+
+
 class FieldBody(Body):
     value: FieldValue | None
     status: Status
+    earliest: datetime | None = _bound("For a time: the start of the interval that the caller gave.")
+    latest: datetime | None = _bound("For a time: its end. `value` is a point between the two.")
+
+    @classmethod
+    def of(cls, fill: Fill) -> "FieldBody":
+        return cls(value=fill.value, status=fill.status, earliest=fill.earliest, latest=fill.latest)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import partial
 
@@ -11,128 +11,121 @@ from app.backends.backend import Turn
 from app.backends.outcome import Outcome
 from app.errors import Code, Problem
 from app.intake.utterance import Utterance
+from app.services.arrival import Arrival
 from app.services.limits import require_model_calls, require_room
-from app.services.runs import (
-    Committed,
-    Idempotency,
-    Write,
-    abandoning,
-    commit,
-    new_run,
-    report_closed,
-    starting,
-)
+from app.services.runs import Idempotency, Write, abandoning, commit_with, new_run, report_closed, starting
 from app.services.service import Service
 from app.store.log import Snapshot
 from projections.conversation import Conversation
 from projections.events import Event
 from projections.events.session import MessageReceived, TurnCompleted
-from projections.requests import Request
 from projections.session import Session
+from projections.signing import Receipt
 from projections.streams import run_id, session_stream
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """A completed turn. A repeated request gets an equal one, whatever has been written since."""
+
+    event: TurnCompleted
+    receipt: Receipt
+    conversation: Conversation
+    """As the turn left it."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Opened:
+    turn: Turn
+    conversation: Conversation
+    outcome: Outcome | None
+    """Known at once when no model is needed, and then committed together with the message."""
 
 
 def chat(
     service: Service, write: Write, utterance: Utterance, on_accepted: Callable[[str], None] = lambda _: None
-) -> asyncio.Future[Committed[TurnCompleted]]:
+) -> asyncio.Future[Answered]:
     """Starts the turn, which ends whether or not it is awaited. `on_accepted` gets the committed run's id."""
-    run = _Run(service, write, utterance, observed_at=service.now())
-    return service.detach(run.play(on_accepted))
+    return service.detach(_take_turn(service, write, utterance, service.now(), on_accepted))
 
 
-class _Run:
-    _conversation: Conversation
-    _turn: Turn
-    _outcome: Outcome
+async def _take_turn(
+    service: Service, write: Write, utterance: Utterance, now: datetime, on_accepted: Callable[[str], None]
+) -> Answered:
+    log, stream = service.log, session_stream(write.session_id)
+    idempotency = Idempotency(log, write, MessageReceived, asdict(utterance))
+    async with service.locks.hold(stream) as waited:
+        arrival = Arrival(write, utterance, idempotency, new_run(), now, waited)
+        snapshot = await service.session(write.session_id)
+        snapshot, opened = await commit_with(log, snapshot, write.actor, partial(_open, service, arrival))
+        if opened is None:
+            answered = await _first_answer(service, idempotency, snapshot)
+            on_accepted(run_id(stream, answered.event.run))
+            return answered
+        on_accepted(arrival.run_id)
+        outcome = opened.outcome
+        if outcome is None:
+            await opened.turn.consult()
+            close = partial(_close, arrival, opened, snapshot)
+            snapshot, outcome = await commit_with(log, snapshot, write.actor, close)
+    _report(service, stream, outcome)
+    if not isinstance(outcome.event, TurnCompleted):
+        raise Problem(Code[outcome.event.failure.upper()], outcome.detail, run_id=arrival.run_id)
+    return _answered(outcome.event, snapshot)
 
-    def __init__(self, service: Service, write: Write, utterance: Utterance, observed_at: datetime) -> None:
-        self._service = service
-        self._write = write
-        self._utterance = utterance
-        self._observed_at = observed_at
-        self._idempotency = Idempotency(service.log, write, MessageReceived, asdict(utterance))
-        self._stream = session_stream(write.session_id)
-        self._run = new_run()
-        self._id = run_id(self._stream, self._run)
-        self._waited = False
 
-    async def play(self, on_accepted: Callable[[str], None]) -> Committed[TurnCompleted]:
-        service, log, actor = self._service, self._service.log, self._write.actor
-        async with service.locks.hold(self._stream) as self._waited:
-            snapshot = await service.session(self._write.session_id)
-            snapshot, opened = await commit(log, snapshot, actor, self._opening)
-            if not opened:
-                answer = await self._idempotency.first_answer(snapshot, TurnCompleted)
-                on_accepted(run_id(self._stream, answer.event.run))
-                return answer
-            on_accepted(self._id)
-            if self._turn.needs_model:
-                await self._turn.consult()
-                snapshot, _ = await commit(log, snapshot, actor, partial(self._closing, snapshot))
-        return self._answer(snapshot)
+def _open(
+    service: Service, arrival: Arrival, snapshot: Snapshot[Session]
+) -> tuple[list[Event], _Opened | None]:
+    """Opens nothing for a request that has been answered before."""
+    session = snapshot.state
+    earlier = arrival.idempotency.earlier(session)
+    if earlier and earlier.result_seq:
+        return [], None
+    events = [*abandoning(session), *starting(session), arrival.received(session.live, earlier)]
+    conversation = _still_open(arrival, snapshot.after(events, arrival.observed_at))
+    turn = service.backend.open(arrival.write.session_id, conversation)
+    outcome = None if turn.needs_model else turn.outcome(conversation)
+    if outcome:
+        events.append(outcome.event)
+    else:
+        require_model_calls(service.settings, session.model_calls)
+    require_room(service.settings, snapshot, events)
+    return events, _Opened(turn, conversation, outcome)
 
-    def _opening(self, snapshot: Snapshot[Session]) -> list[Event]:
-        session = snapshot.state
-        earlier = self._idempotency.earlier(session)
-        if earlier and earlier.result_seq:
-            return []
-        events = [*abandoning(session), *starting(session), self._message(session, earlier)]
-        self._conversation = self._own(snapshot.after(events, self._observed_at))
-        self._turn = self._service.backend.open(self._write.session_id, self._conversation)
-        if self._turn.needs_model:
-            require_model_calls(self._service.settings, session.model_calls)
-        else:
-            self._outcome = self._turn.outcome(self._conversation)
-            events.append(self._outcome.event)
-        require_room(self._service.settings, snapshot, events)
-        return events
 
-    def _closing(self, opened: Snapshot[Session], snapshot: Snapshot[Session]) -> list[Event]:
-        # Unless another write came between, the turn's plan stands and need not be decided again.
-        conversation = self._conversation if snapshot is opened else self._own(snapshot.state)
-        self._outcome = self._turn.outcome(conversation)
-        return [self._outcome.event]
+def _close(
+    arrival: Arrival, opened: _Opened, after_opening: Snapshot[Session], snapshot: Snapshot[Session]
+) -> tuple[list[Event], Outcome]:
+    # Unless another write came between, the turn's plan stands and need not be decided again.
+    conversation = opened.conversation if snapshot is after_opening else _still_open(arrival, snapshot.state)
+    outcome = opened.turn.outcome(conversation)
+    return [outcome.event], outcome
 
-    def _own(self, session: Session) -> Conversation:
-        live = session.live
-        if live is None or live.turn is None or live.turn.run != self._run:
-            detail = "This turn lost its lock, and a later turn or a delete has closed it."
-            raise Problem(Code.TURN_FENCED, detail, run_id=self._id)
-        return live
 
-    def _message(self, session: Session, earlier: Request | None) -> MessageReceived:
-        observed_at = (
-            self._service.local(earlier.observed_at) if earlier and earlier.observed_at else self._observed_at
-        )
-        message = self._utterance.received(self._run, observed_at, **self._idempotency.client_words())
-        is_first = session.live is None or not any(said.role == "caller" for said in session.live.messages)
-        return message.model_copy(
-            update={
-                "request_key": self._idempotency.key,
-                "retry_of": earlier.seq if earlier else None,
-                "stale": self._is_stale(session.live, earlier),
-                "channel": message.channel if is_first else None,
-            }
-        )
+def _still_open(arrival: Arrival, session: Session) -> Conversation:
+    live = session.live
+    if live is None or live.turn is None or live.turn.run != arrival.run:
+        detail = "This turn lost its lock, and a later turn or a delete has closed it."
+        raise Problem(Code.TURN_FENCED, detail, run_id=arrival.run_id)
+    return live
 
-    def _is_stale(self, conversation: Conversation | None, earlier: Request | None) -> bool:
-        """Whether the caller sent this without having seen the last reply."""
-        if conversation is None or conversation.last_reply is None:
-            return False
-        if earlier:
-            return earlier.stale or conversation.last_reply.seq > earlier.seq
-        if reply_to := self._utterance.reply_to:
-            return reply_to not in (run_id(self._stream, run) for run in conversation.runs_since_reply)
-        # A double tap on 对 must not confirm the read-back that the first tap brings.
-        return self._waited and self._observed_at < conversation.last_reply.recorded_at
 
-    def _answer(self, snapshot: Snapshot[Session]) -> Committed[TurnCompleted]:
-        event = self._outcome.event
-        stage = event.stage if isinstance(event, TurnCompleted) else None
-        report_closed(self._stream, event, provider=self._service.backend.name, stage=stage)
-        metrics.TURNS.labels(event.failure or "completed").inc()
-        if not isinstance(event, TurnCompleted):
-            raise Problem(Code[event.failure.upper()], self._outcome.detail, run_id=self._id)
-        if event.reason:
-            metrics.MOVES.labels(event.stage, event.reason).inc()
-        return Committed(event, snapshot.receipt)
+async def _first_answer(service: Service, idempotency: Idempotency, snapshot: Snapshot[Session]) -> Answered:
+    first = await idempotency.first_answer(snapshot, TurnCompleted)
+    return _answered(first.event, await service.log.rewind(snapshot, first.receipt.seq))
+
+
+def _answered(event: TurnCompleted, snapshot: Snapshot[Session]) -> Answered:
+    if snapshot.state.live is None:
+        raise Problem(Code.SESSION_BUSY, "The database was restored meanwhile. Send the request again.")
+    return Answered(event, snapshot.receipt, snapshot.state.live)
+
+
+def _report(service: Service, stream: str, outcome: Outcome) -> None:
+    event = outcome.event
+    stage = event.stage if isinstance(event, TurnCompleted) else None
+    report_closed(stream, event, provider=service.backend.name, stage=stage)
+    metrics.TURNS.labels(event.failure or "completed").inc()
+    if isinstance(event, TurnCompleted) and event.reason:
+        metrics.MOVES.labels(event.stage, event.reason).inc()

@@ -24,6 +24,7 @@ from projections.signing import Receipt
 from projections.streams import id_of, run_id, session_stream
 
 Written = TypeVar("Written", bound=Event)
+Planned = TypeVar("Planned")
 
 _MOST_CONFLICTS = 200
 _logger = structlog.get_logger()
@@ -127,10 +128,25 @@ async def commit(
     log: Log, snapshot: Snapshot[State], actor: str, plan: Callable[[Snapshot[State]], Sequence[Event]]
 ) -> tuple[Snapshot[State], Sequence[Event]]:
     """Append what `plan` makes of the state, planning afresh whenever another write comes first."""
+
+    def events_twice(current: Snapshot[State]) -> tuple[Sequence[Event], Sequence[Event]]:
+        events = plan(current)
+        return events, events
+
+    return await commit_with(log, snapshot, actor, events_twice)
+
+
+async def commit_with(
+    log: Log,
+    snapshot: Snapshot[State],
+    actor: str,
+    plan: Callable[[Snapshot[State]], tuple[Sequence[Event], Planned]],
+) -> tuple[Snapshot[State], Planned]:
+    """As `commit`, for a plan that makes a value beside its events. Returns that value."""
     for _ in range(_MOST_CONFLICTS):
-        events = plan(snapshot)
+        events, planned = plan(snapshot)
         try:
-            return (await log.append(snapshot, events, actor) if events else snapshot), events
+            return (await log.append(snapshot, events, actor) if events else snapshot), planned
         except Conflict:
             snapshot = await log.read(snapshot.stream, snapshot.fold)
     raise Problem(Code.SESSION_BUSY, "Other writes to this session kept coming first.")

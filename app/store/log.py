@@ -86,16 +86,15 @@ class Log:
                 self._cache.pop(stream, None)
                 return await self.read(stream, fold)
             tail = tail[1:]
-        if not tail:
-            return known
-        try:
-            # The next append signs this head, and must not lend that signature to a forged history.
-            check_chain(stream, tail, self.keys.public_keys, after=known.head, every_signature=False)
-            decoder = Decoder(self.unwrap(stream, wrapped), known.data_key)
-            state = reduce(fold.evolve, decoder.decode(tail), known.state)
-        except (BrokenChain, UnknownEvent) as error:
-            raise Problem(Code.LOG_UNREADABLE, f"The log of {stream} cannot be read: {error}.") from None
-        return self._remember(Snapshot(stream, fold, state, tail[-1], decoder.data_key))
+        return self._remember(self._extended(known, tail, wrapped)) if tail else known
+
+    async def rewind(self, snapshot: Snapshot[State], seq: int) -> Snapshot[State]:
+        """The state that the stream had at an earlier position."""
+        if seq == snapshot.seq:
+            return snapshot
+        envelopes, wrapped = await self.stored(snapshot.stream)
+        empty = Snapshot(snapshot.stream, snapshot.fold, snapshot.fold.initial)
+        return self._extended(empty, envelopes[:seq], wrapped) if envelopes else empty
 
     async def append(self, at: Snapshot[State], events: Sequence[Event], actor: str) -> Snapshot[State]:
         """Commit all the events after the snapshot's head, or raise Conflict."""
@@ -140,6 +139,19 @@ class Log:
             return {seq: self.keyring.unwrap(key, data_key_name(stream, seq)) for seq, key in wrapped.items()}
         except CannotUnwrap as error:
             raise Problem(Code.LOG_UNREADABLE, f"A data key of {stream} does not open: {error}.") from None
+
+    def _extended(
+        self, known: Snapshot[State], tail: Sequence[Envelope], wrapped: dict[int, Wrapped]
+    ) -> Snapshot[State]:
+        stream, fold = known.stream, known.fold
+        try:
+            # The next append signs this head, and must not lend that signature to a forged history.
+            check_chain(stream, tail, self.keys.public_keys, after=known.head, every_signature=False)
+            decoder = Decoder(self.unwrap(stream, wrapped), known.data_key)
+            state = reduce(fold.evolve, decoder.decode(tail), known.state)
+        except (BrokenChain, UnknownEvent) as error:
+            raise Problem(Code.LOG_UNREADABLE, f"The log of {stream} cannot be read: {error}.") from None
+        return Snapshot(stream, fold, state, tail[-1], decoder.data_key)
 
     def _remember(self, snapshot: Snapshot[State]) -> Snapshot[State]:
         self._cache[snapshot.stream] = snapshot

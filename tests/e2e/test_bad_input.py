@@ -33,6 +33,10 @@ def session(api, session_id):
         ("/chat", {"event": {"type": "photo_taken", "sha256": "abc"}}, "invalid_request", "event.sha256"),
         ("/chat", {"text": "你好", "channel": "fax"}, "invalid_request", "channel"),
         *[
+            ("/chat", {"text": "人都没事", "role": role}, "invalid_request", "role")
+            for role in ["agent", "assistant", "advisor", "system", 1]
+        ],
+        *[
             ("/chat", {"text": "你好", "sessionId": bad}, "invalid_request", "sessionId")
             for bad in ["", "a/b", "a b", "a\n", "会话", "x" * 129, True, 1.5, None, *UNSTORABLE]
         ],
@@ -110,3 +114,9 @@ def test_an_unknown_route_or_method_gets_a_problem_too(api):
     response = api.get("/chat")
     problem(response, 405, "method_not_allowed")
     assert response.headers["allow"] == "POST"
+
+
+@pytest.mark.parametrize("role", ["caller", "user", " Human", "", None])
+def test_a_role_that_is_the_caller_s_is_taken(session, role):
+    session.say("你好", role=role)
+    assert session.resume()["messages"][0]["text"] == "你好"

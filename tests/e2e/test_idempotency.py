@@ -111,3 +111,25 @@ def test_the_retry_of_a_failed_turn_runs_again_on_its_first_clock(database_url, 
         "2026-10-20T14:30:00+08:00"
     ]
     assert "当前时间：2026-10-20 14:30" in model.calls[1].messages[0]["content"]
+
+
+@pytest.mark.parametrize("then", ["the same message", "another message"])
+def test_the_next_answer_tells_of_what_a_failed_turn_changed(database_url, session_id, then):
+    said = "十分钟前撞的，两辆车，我的车牌是沪A12345，这事儿闹得我头都大了"
+    model = FakeModel([ModelError("server_error", "down")])
+    with serving(database_url, model=model) as api:
+        session = api.session(session_id)
+        session.send("start")
+        problem(session.post("/chat", "k", text=said), 502, "model_failed")
+        assert {"sgfssj", "jdcsl", "hphm1"} <= session.resume()["fields"].keys()
+        session.set(jdcsl=3)
+
+    with serving(database_url) as api:
+        session = api.session(session_id)
+        text, key = (said, "k") if then == "the same message" else ("【用户无回复】", "k2")
+        answer = session.say(text, key)
+        fields = session.resume()["fields"]
+        assert answer["formUpdate"] == {key: field for key, field in fields.items() if key != "jdcsl"}
+        assert session.send("no_reply")["formUpdate"] == {}
+        session.set(hphm1="沪B54321")
+        assert session.say(text, key) == answer
