@@ -9,9 +9,9 @@ from cryptography.exceptions import InvalidTag
 
 from projections.codec import DataKeys
 from projections.envelope import Envelope
+from projections.erasure import erased_keys
 from projections.events import Event, Recorded, UnknownEvent, event_from
 from projections.events.base import Json
-from projections.events.session import SessionErased
 from projections.sealing import commitment_to, unseal
 
 Withheld = Literal["masked", "erased", "unreadable"]
@@ -45,7 +45,7 @@ def open_history(
     envelopes: Sequence[Envelope], keys: DataKeys | None, *, kept: Collection[int]
 ) -> Iterator[Entry]:
     """With no keys it is masked. `kept` are the seqs whose data keys still exist, open or not."""
-    erased_at = max((each.seq for each in envelopes if each.type == SessionErased.type), default=0)
+    erased = erased_keys(envelopes)
     key_seq, key = 0, None
     for envelope in envelopes:
         if envelope.key_commitment is not None:
@@ -59,7 +59,7 @@ def open_history(
         elif key_seq in kept:
             withheld = "masked" if keys is None else "unreadable"
         else:
-            withheld = "erased" if envelope.seq < erased_at else "unreadable"
+            withheld = "erased" if key_seq in erased else "unreadable"
         recorded = Recorded(envelope.seq, envelope.recorded_at, envelope.actor, _parsed(envelope, sealed))
         yield Entry(envelope, recorded, sealed, withheld)
 

@@ -7,8 +7,8 @@ from typing import Any
 from projections.chain import BrokenChain, check_chain
 from projections.codec import Decoder
 from projections.envelope import Envelope
+from projections.erasure import erased_keys
 from projections.events.base import Json
-from projections.events.session import SessionErased
 from projections.prompt import digest_of_template
 from projections.signing import PublicKeys, Receipt
 
@@ -86,16 +86,16 @@ def _check_pins(envelopes: Sequence[Envelope], pins: Iterable[Receipt]) -> None:
 
 
 def _check_keys(envelopes: Sequence[Envelope], data_keys: Mapping[int, bytes | None]) -> None:
-    erased_at = max((each.seq for each in envelopes if each.type == SessionErased.type), default=0)
+    erased = erased_keys(envelopes)
     for envelope in envelopes:
         seq = envelope.seq
         if seq not in data_keys:
-            if envelope.key_commitment is not None and seq >= erased_at:
+            if envelope.key_commitment is not None and seq not in erased:
                 raise BrokenChain(seq, "the data key is missing, and no erasure accounts for that")
         elif envelope.key_commitment is None:
             raise BrokenChain(seq, "there is a data key that the chain does not commit to")
-        elif seq < erased_at:
-            raise BrokenChain(seq, f"the data key still exists, although event {erased_at} erased it")
+        elif seq in erased:
+            raise BrokenChain(seq, f"the data key still exists, although event {erased[seq]} erased it")
         elif data_keys[seq] is None:
             raise BrokenChain(seq, "the data key is damaged, swapped, or wrapped by an unknown master key")
 

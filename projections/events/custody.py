@@ -1,7 +1,8 @@
-"""Legal holds, and orders to erase. They seal nothing, so they read the same after an erasure."""
+"""Legal holds and erasures. They seal nothing, so they read the same after an erasure."""
 
 from typing import Literal
 
+from projections.events.base import Event
 from projections.events.session import ClientWrite
 
 Ground = Literal["request", "age", "restore"]
@@ -16,8 +17,18 @@ class HoldLifted(ClientWrite):
 
 
 class ErasureOrdered(ClientWrite):
-    """Why the session is erased. `session_erased` follows it in the same append."""
+    """The reason for an erasure, which follows it in the same append."""
 
     type = "erasure_ordered"
 
     ground: Ground
+
+
+class ConversationsErased(Event):
+    """An erasure that spares other conversations of the stream. One that spares none is `session_erased`."""
+
+    type = "conversations_erased"
+
+    conversations: tuple[int, ...]
+    keys: tuple[int, ...]
+    """The data keys that it destroys, each by the seq that commits to it."""
