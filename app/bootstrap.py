@@ -49,7 +49,7 @@ def database_urls(settings: Settings) -> Iterator[Urls]:
         yield Urls(url, settings.migration_url or url, settings.lock_url or url)
         return
     try:
-        with private_cluster(settings.data_dir) as cluster:
+        with private_cluster(settings.data_dir, keep_running=True) as cluster:
             migrate(cluster.owner_url, cluster.service_url, zone=settings.timezone.key)
             yield Urls(cluster.service_url, cluster.owner_url, cluster.service_url)
     except ClusterError as error:
@@ -61,7 +61,10 @@ async def open_log(settings: Settings, urls: Urls, clock: Clock | None = None) -
     keyring = configured_keyring(settings)
     # A separate URL for locks means that the main one goes through a pooler.
     async with open_database(
-        urls.service, size=settings.pool_size, prepare=not settings.lock_url
+        urls.service,
+        size=settings.pool_size,
+        prepare=not settings.lock_url,
+        seconds=settings.database_timeout,
     ) as database:
         await require_current_schema(database)
         keys = await load_service_keys(database, keyring)
@@ -97,6 +100,7 @@ async def open_service(
                 patience=settings.lock_timeout,
                 per_stream=settings.max_turns_waiting,
                 in_all=settings.max_turns_in_flight,
+                seconds=settings.database_timeout,
             )
         )
         watcher = Watcher(log.database)

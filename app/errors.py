@@ -16,6 +16,7 @@ class Code(Enum):
     FORBIDDEN = 403, "The caller may not do this"
     NOT_FOUND = 404, "Not found"
     METHOD_NOT_ALLOWED = 405, "The route does not take this method"
+    REQUEST_TIMEOUT = 408, "The request did not arrive in time"
     TURN_FENCED = 409, "A newer write ended the turn"
     SESSION_BUSY = 409, "The session is busy", 1
     SESSION_FULL = 409, "The session has reached its limit of events"
@@ -33,7 +34,7 @@ class Code(Enum):
     NOT_FORWARDED = 502, "It is done here, but FastGPT has not deleted its copy"
     MODEL_UNAVAILABLE = 503, "The model server is busy or cannot be reached", 2
     OVERLOADED = 503, "Too many turns are in flight", 1
-    DATABASE_UNAVAILABLE = 503, "The database cannot be reached", 2
+    DATABASE_UNAVAILABLE = 503, "The database is unavailable", 2
     MODEL_TIMEOUT = 504, "The model timed out"
 
     def __init__(self, status: int, title: str, retry_after: int | None = None) -> None:

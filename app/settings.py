@@ -124,6 +124,8 @@ class Settings(BaseSettings):
 
     turn_timeout: PositiveFloat = 30
     lock_timeout: PositiveFloat = 60
+    database_timeout: PositiveFloat = 10
+    request_timeout: PositiveFloat = 10
     max_turns_in_flight: PositiveInt = 2000
     max_turns_waiting: PositiveInt = 32
     max_body_bytes: PositiveInt = 65_536

@@ -1,5 +1,6 @@
-"""Refuses a body that is too large or too deep, before anything parses it."""
+"""Refuses a body that is too slow, too large or too deep, before anything parses it."""
 
+import asyncio
 import re
 from itertools import accumulate
 
@@ -19,9 +20,14 @@ async def within_limits(headers: Headers, receive: Receive, settings: Settings) 
     body = bytearray()
     message: Message = {"type": "http.request", "more_body": True}
     declared = int(headers.get("content-length", 0))
-    while max(declared, len(body)) <= limit and message.get("more_body"):
-        message = await receive()
-        body += message.get("body", b"")
+    try:
+        async with asyncio.timeout(settings.request_timeout):
+            while max(declared, len(body)) <= limit and message.get("more_body"):
+                message = await receive()
+                body += message.get("body", b"")
+    except TimeoutError:
+        detail = f"The body did not arrive within {settings.request_timeout:g} s."
+        raise Problem(Code.REQUEST_TIMEOUT, detail) from None
     if max(declared, len(body)) > limit:
         raise Problem(Code.BODY_TOO_LARGE, f"The body is over the limit of {limit} bytes.")
     if _is_deeper_than(settings.max_body_depth, body):

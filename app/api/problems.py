@@ -52,6 +52,8 @@ def problem_response(problem: Problem) -> Response:
         response.headers["Retry-After"] = str(problem.retry_after)
     if problem.code is Code.UNAUTHENTICATED:
         response.headers["WWW-Authenticate"] = "Bearer"
+    if problem.code is Code.REQUEST_TIMEOUT:
+        response.headers["Connection"] = "close"
     return response
 
 

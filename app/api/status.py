@@ -9,7 +9,6 @@ from pydantic import Field
 from app import metrics
 from app.api.access import TheService
 from app.api.wire import Body
-from app.errors import Code, Problem
 
 router = APIRouter(tags=["service"])
 
@@ -34,9 +33,8 @@ async def healthz() -> Health:
 
 @router.get("/readyz", summary="The process can serve")
 async def readyz(service: TheService) -> Health:
-    if not service.locks.connection.is_alive:
-        raise Problem(Code.DATABASE_UNAVAILABLE, "The connection that holds session locks is down.")
-    await service.log.database.fetch("SELECT 1")
+    service.locks.connection.require_alive()
+    await service.log.database.require_writable()
     return Health()
 
 

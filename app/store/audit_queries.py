@@ -88,8 +88,8 @@ async def newest_sessions(
             matches.where(heads.refs.contains(list(wanted.refs))).cte().prefix_with("MATERIALIZED")
         )
     listed = matches.selected_columns
-    rows = await database.query(matches.order_by(listed.started_at.desc(), listed.stream.desc()).limit(limit))
-    return [Head(*row) for row in rows]
+    page = matches.order_by(listed.started_at.desc(), listed.stream.desc()).limit(limit)
+    return [Head(*row) for row in await database.query(page, slow=True)]
 
 
 async def load_templates(database: Database, digests: Collection[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import fcntl
 import re
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 import psycopg
+import structlog
 
 from app.store.cluster_programs import ClusterError, find_program
 from app.store.cluster_server import OWNER, POLL_SECONDS, PORT, Server
@@ -20,9 +22,11 @@ __all__ = ["Cluster", "ClusterError", "find_program", "private_cluster"]
 DATABASE = "claimlog"
 SERVICE_ROLE = "claimlog_service"
 START_SECONDS = 300  # crash recovery is part of it
+_WATCH_SECONDS, _LONGEST_WATCH_SECONDS = 0.5, 8.0
 
 # Needs no escaping in a URL, and leaves room for the socket's name in the 104 bytes that macOS allows.
 PLAIN_PATH = re.compile(r"[A-Za-z0-9_./-]{1,85}")
+_logger = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +38,11 @@ class Cluster:
 
 
 @contextmanager
-def private_cluster(data_dir: Path) -> Iterator[Cluster]:
-    """Start the cluster in `data_dir/postgres`, or join it if it runs. The last one out stops it."""
+def private_cluster(data_dir: Path, *, keep_running: bool = False) -> Iterator[Cluster]:
+    """Start the cluster in `data_dir/postgres`, or join it if it runs. The last one out stops it.
+
+    With `keep_running`, a server that dies meanwhile is started again.
+    """
     home = data_dir.resolve() / "postgres"
     server = Server(home)
     with ExitStack() as stack:
@@ -54,7 +61,43 @@ def private_cluster(data_dir: Path) -> Iterator[Cluster]:
                 f"Cannot keep a database in {data_dir}: {error}. "
                 "Set AGENT_DATA_DIR to a folder that you can write to, on a local disk with free space."
             ) from error
+        if keep_running:
+            stack.enter_context(_kept_running(home, server))
         yield Cluster(_url(host, OWNER, DATABASE), _url(host, SERVICE_ROLE, DATABASE))
+
+
+@contextmanager
+def _kept_running(home: Path, server: Server) -> Iterator[None]:
+    leaving = threading.Event()
+
+    def watch() -> None:
+        pause = _WATCH_SECONDS
+        while not leaving.wait(pause):
+            # A server that cannot stay up, as on a full disk, is tried less and less often.
+            pause = min(pause * 2, _LONGEST_WATCH_SECONDS) if _restart(home, server) else _WATCH_SECONDS
+
+    watcher = threading.Thread(target=watch, name="private-cluster", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        watcher.join()
+
+
+def _restart(home: Path, server: Server) -> bool:
+    """Start the server if it is down, and say whether it was."""
+    try:
+        with _gate(home):
+            if server.is_running():
+                return False
+            _logger.warning("private_cluster_down", log=str(server.log))
+            # An empty database in place of a lost one would hide the loss.
+            if server.data.exists():
+                server.start()
+    except (OSError, ClusterError) as error:
+        _logger.error("private_cluster_not_started", cause=str(error))
+    return True
 
 
 @contextmanager

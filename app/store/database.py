@@ -1,104 +1,148 @@
 """The connection pool. Each statement is its own transaction, so no connection is held while a model runs."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
-from functools import cached_property, partial
-from typing import Any
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import psycopg
-import stamina
 import structlog
-from cachetools import LRUCache
-from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import AsyncConnectionPool
+from psycopg.errors import ConnectionTimeout, DiskFull, ReadOnlySqlTransaction
+from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 from sqlalchemy import ClauseElement
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
-from app.errors import Code, Problem, SetupError
+from app.errors import SetupError
+from app.store.connection import DEFAULT_SECONDS, Connection, NoAnswer, Parameters, Row, connection_options
+from app.store.outages import DISK_FULL, NO_ANSWER, READ_ONLY, cause_of, unavailable
 from app.store.pooler import require_own_session
 
-Row = tuple[Any, ...]
-Parameters = Sequence[Any] | Mapping[str, Any] | None
+__all__ = ["Connection", "Database", "Parameters", "Row", "open_database"]
 
-_PATIENCE = 5.0
-"""Seconds that a statement waits for a connection, and for a database that is restarting."""
-_CURSORS_KEPT = 32
+_SLOW_SECONDS = 600.0
+_FULL_DISK_SECONDS = 30.0
+"""How long a full disk is believed. A process that is not ready gets no write that could show otherwise."""
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
+_OUTAGES = (psycopg.OperationalError, ReadOnlySqlTransaction)
+_ENDS_WHEN_IDLE = "SET LOCAL idle_in_transaction_session_timeout = '15s'"
 _DIALECT = PGDialect_psycopg(paramstyle="pyformat")  # type: ignore[no-untyped-call]
 _logger = structlog.get_logger()
 
 
-def connection_options(url: str) -> dict[str, Any]:
-    """Defaults that notice a dead peer in seconds. The URL overrides them."""
-    defaults = {
-        "application_name": "claimlog",
-        "client_encoding": "UTF8",
-        "connect_timeout": 5,
-        "keepalives_idle": 10,
-        "keepalives_interval": 3,
-        "tcp_user_timeout": 20_000,
-    }
-    given = conninfo_to_dict(url)
-    return {name: value for name, value in defaults.items() if name not in given}
-
-
-class Connection(psycopg.AsyncConnection[Row]):
-    """Keeps a cursor for each recent statement: a new one would look up its converters again."""
-
-    @cached_property
-    def _cursors(self) -> LRUCache[str, psycopg.AsyncCursor[Row]]:
-        return LRUCache(_CURSORS_KEPT)
-
-    async def fetch(self, statement: str, parameters: Parameters) -> list[Row]:
-        cursor = self._cursors.get(statement)
-        if cursor is None:
-            cursor = self._cursors[statement] = self.cursor(binary=True)
-        await cursor.execute(statement, parameters)
-        rows = await cursor.fetchall() if cursor.rownumber is not None else []
-        if cursor.pgresult:
-            cursor.pgresult.clear()  # or the cursor would hold a copy of the rows until its next use
-        return rows
-
-
 class Database:
-    def __init__(self, pool: AsyncConnectionPool[Connection]) -> None:
+    """Whatever is not done in `seconds` ends in the problem `database_unavailable`.
+
+    A report, a search or a sweep passes `slow`. It may then take ten minutes, while the server shows life.
+    """
+
+    def __init__(self, pool: AsyncConnectionPool[Connection], url: str, seconds: float) -> None:
         self.pool = pool
+        self._url = url
+        self._seconds = seconds
+        self._full_until = 0.0
 
-    async def fetch(self, statement: str, parameters: Parameters = None) -> list[Row]:
+    async def fetch(self, statement: str, parameters: Parameters = None, *, slow: bool = False) -> list[Row]:
         """Run a statement that is safe to run twice: it is sent again if its connection fails."""
-        try:
-            return await self._fetch_once(statement, parameters)
-        except psycopg.OperationalError as error:
-            _logger.warning("database_statement_failed", error=type(error).__name__, sqlstate=error.sqlstate)
-        try:
-            async for attempt in stamina.retry_context(
-                on=psycopg.OperationalError, attempts=None, timeout=_PATIENCE, wait_max=1
-            ):
-                with attempt:
-                    # What cut one connection has usually cut them all.
-                    await self.pool.check()
-                    return await self._fetch_once(statement, parameters)
-        except psycopg.OperationalError:
-            pass
-        raise Problem(Code.DATABASE_UNAVAILABLE, "PostgreSQL did not answer. Send the same request again.")
+        give_up_at, pause, cause = time.monotonic() + self._seconds, _FIRST_PAUSE, NO_ANSWER
+        while True:
+            try:
+                rows = await self._fetch_once(statement, parameters, give_up_at, slow)
+            except _OUTAGES as error:
+                _log(error)
+                cause = cause if isinstance(error, PoolTimeout) else cause_of(error)
+                if isinstance(error, DiskFull) and "INSERT" in statement:
+                    self._full_until = time.monotonic() + _FULL_DISK_SECONDS
+                if isinstance(error, DiskFull | PoolClosed) or time.monotonic() + pause > give_up_at:
+                    raise unavailable(DISK_FULL if self._is_full else cause) from None
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, _LONGEST_PAUSE)
+            else:
+                if self._full_until and "INSERT INTO events" in statement:
+                    self._full_until = 0.0
+                return rows
 
-    async def query(self, statement: ClauseElement) -> list[Row]:
+    async def query(self, statement: ClauseElement, *, slow: bool = False) -> list[Row]:
         """`fetch` for a statement built with SQLAlchemy."""
         compiled = statement.compile(dialect=_DIALECT, compile_kwargs={"render_postcompile": True})
-        return await self.fetch(str(compiled), compiled.params)
+        return await self.fetch(str(compiled), compiled.params, slow=slow)
 
-    async def _fetch_once(self, statement: str, parameters: Parameters) -> list[Row]:
-        connection = await self.pool.getconn()
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Connection]:
+        """For the few jobs that hold a lock over several statements. Nothing in it is sent again."""
         try:
-            return await connection.fetch(statement, parameters)
+            connection = await self.pool.getconn(self._seconds)
+            try:
+                with connection.deadline(self._seconds):
+                    async with connection.transaction():
+                        # A process that freezes here must not keep its locks from the others.
+                        await connection.execute(_ENDS_WHEN_IDLE)
+                        yield connection
+            except _OUTAGES as error:
+                await self._renew_pool(connection, error)
+                raise
+            finally:
+                await self.pool.putconn(connection)
+        except _OUTAGES as error:
+            _log(error)
+            raise unavailable(cause_of(error)) from None
+
+    async def require_writable(self) -> None:
+        if self._is_full:
+            raise unavailable(DISK_FULL)
+        if await self.fetch("SELECT current_setting('transaction_read_only')") == [("on",)]:
+            await self.pool.drain()
+            raise unavailable(READ_ONLY)
+
+    @property
+    def _is_full(self) -> bool:
+        return time.monotonic() < self._full_until
+
+    async def _fetch_once(
+        self, statement: str, parameters: Parameters, give_up_at: float, slow: bool
+    ) -> list[Row]:
+        # The pool stops reconnecting after a short while, and starts again only for a new request.
+        connection = await self.pool.getconn(self._seconds / 5)
+        watching = asyncio.create_task(self._cut_when_lifeless(connection)) if slow else None
+        try:
+            seconds = _SLOW_SECONDS if slow else max(give_up_at - time.monotonic(), self._seconds / 5)
+            return await connection.fetch(statement, parameters, seconds)
+        except _OUTAGES as error:
+            await self._renew_pool(connection, error)
+            raise
         finally:
+            if watching:
+                watching.cancel()
             await self.pool.putconn(connection)
+
+    async def _renew_pool(self, connection: Connection, error: psycopg.Error) -> None:
+        """What cut one connection, or made it read-only, has usually done so to them all."""
+        if connection.closed or isinstance(error, ReadOnlySqlTransaction):
+            await self.pool.drain()
+
+    async def _cut_when_lifeless(self, connection: Connection) -> None:
+        """A slow statement and a frozen server look the same, except to another connection."""
+        while True:
+            await asyncio.sleep(self._seconds / 5)
+            try:
+                async with (
+                    asyncio.timeout(self._seconds),
+                    await Connection.open(self._url, name="claimlog-probe") as probe,
+                ):
+                    await probe.fetch("SELECT 1", seconds=self._seconds / 2)
+            except (TimeoutError, ConnectionTimeout, NoAnswer):
+                return connection.cut()
+            except psycopg.Error:
+                continue  # a refusal is a sign of life
 
 
 @asynccontextmanager
-async def open_database(url: str, *, size: int, prepare: bool) -> AsyncIterator[Database]:
+async def open_database(
+    url: str, *, size: int, prepare: bool, seconds: float = DEFAULT_SECONDS
+) -> AsyncIterator[Database]:
     """`prepare` must be off behind a pooler in transaction mode."""
     options = {"autocommit": True, "prepare_threshold": 0 if prepare else None, **connection_options(url)}
-    connect = partial(psycopg.AsyncConnection.connect, url, **options)
+    connect = partial(Connection.connect, url, **options)
     try:
         # The pool would hide the cause of a first failure behind its own time-out.
         async with await connect() as first:
@@ -110,11 +154,22 @@ async def open_database(url: str, *, size: int, prepare: bool) -> AsyncIterator[
         url,
         connection_class=Connection,
         kwargs=options,
+        configure=_stop_work_when_cut if prepare else None,
         min_size=1,
         max_size=size,
-        timeout=_PATIENCE,
         reconnect_timeout=2,
         open=False,
     )
     async with pool:
-        yield Database(pool)
+        yield Database(pool, url, seconds)
+
+
+async def _stop_work_when_cut(connection: Connection) -> None:
+    """Otherwise the server would go on with a statement whose deadline has passed."""
+    # A server on Windows cannot do this.
+    with suppress(psycopg.errors.InvalidParameterValue), connection.deadline():
+        await connection.execute("SET client_connection_check_interval = '1s'", prepare=False)
+
+
+def _log(error: psycopg.Error) -> None:
+    _logger.warning("database_statement_failed", error=type(error).__name__, sqlstate=error.sqlstate)

@@ -41,7 +41,7 @@ def last_erasures(database: Database) -> AsyncIterator[Row]:
 
 async def _sessions(database: Database, statement: str, value: object) -> AsyncIterator[Row]:
     after = SESSION
-    while rows := await database.fetch(statement, (after, SESSION, value, _PAGE)):
+    while rows := await database.fetch(statement, (after, SESSION, value, _PAGE), slow=True):
         for row in rows:
             yield row
         after = rows[-1][0]

@@ -43,12 +43,12 @@ async def pages_of_heads(database: Database) -> AsyncIterator[list[Receipt]]:
 
 async def count_streams(database: Database) -> int:
     """For a progress bar only."""
-    return int((await database.fetch("SELECT count(*) FROM stream_heads"))[0][0])
+    return int((await database.fetch("SELECT count(*) FROM stream_heads", slow=True))[0][0])
 
 
 async def inspect_streams(log: Log, first: str, last: str) -> list[StoredStream]:
     """Events and keys come in one statement, so that an erasure meanwhile cannot look like a lost key."""
-    rows = await log.database.fetch(_STREAMS, (first, last))
+    rows = await log.database.fetch(_STREAMS, (first, last), slow=True)
     stored = await log.database.fetch("SELECT digest, body FROM templates WHERE body IS NOT NULL")
     templates: dict[str, str] = dict(stored)
     return [

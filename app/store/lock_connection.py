@@ -6,13 +6,13 @@ A connection for each turn would cap the turns in flight at the pool's size.
 import asyncio
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psycopg
 import structlog
 
-from app.errors import Code, Problem
-from app.store.database import Connection, Row, connection_options
+from app.store.connection import Connection, Row
+from app.store.outages import cause_of, unavailable
 from app.store.pooler import require_own_session
 
 
@@ -46,21 +46,25 @@ END
 FROM unnest(%s::bigint[], %s::int[], %s::boolean[]) AS step (lock, place, leave)
 """
 _HEARTBEAT_SECONDS = 2.0
+# Without it, the locks of a process that is frozen or cut off would stay until TCP gives up, hours later.
+_ENDS_WHEN_SILENT = "SET idle_session_timeout = '15s'"
 _logger = structlog.get_logger()
 
 
 class LockConnection:
     """When the connection dies its locks go with it. The turns that held them are then fenced by the log."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, seconds: float) -> None:
+        self.seconds = seconds
         self._url = url
+        self._cause = ""
         self._connection: Connection | None = None
         self._steps: list[_Step] = []
         self._has_steps = asyncio.Event()
 
-    @property
-    def is_alive(self) -> bool:
-        return self._connection is not None
+    def require_alive(self) -> None:
+        if self._connection is None:
+            raise unavailable(self._cause)
 
     def advance(self, lock: int, place: Place) -> asyncio.Future[Place]:
         return self._queue(lock, place, leave=False)
@@ -74,6 +78,7 @@ class LockConnection:
         self._connection = await self._connect()
         try:
             await require_own_session(self._connection, self._connect)
+            await self._connection.fetch(_ENDS_WHEN_SILENT, seconds=self.seconds)
         except BaseException:
             await self._disconnect()
             raise
@@ -89,7 +94,7 @@ class LockConnection:
                 steps, self._steps = self._steps, []
                 places = await self._run(steps)
                 # A connection that died while idle shows it only now, and a new one may do at once.
-                _settle(steps, await self._run(steps) if places is None else places)
+                self._settle(steps, await self._run(steps) if places is None else places)
         finally:
             await self._disconnect()
 
@@ -102,27 +107,29 @@ class LockConnection:
     async def _run(self, steps: list[_Step]) -> list[Row] | None:
         columns = [[step.lock for step in steps], [int(s.place) for s in steps], [s.leave for s in steps]]
         try:
-            self._connection = self._connection or await self._connect()
-            return await self._connection.fetch(_STEPS, columns)
+            if self._connection is None:
+                self._connection = await self._connect()
+                await self._connection.fetch(_ENDS_WHEN_SILENT, seconds=self.seconds / 2)
+            return await self._connection.fetch(_STEPS, columns, self.seconds / 2)
         except psycopg.Error as error:
-            _logger.warning("lock_connection_lost", error=type(error).__name__, sqlstate=error.sqlstate)
+            self._cause = f"The connection that holds session locks is down. {cause_of(error)}"
+            _logger.warning(
+                "lock_connection_lost", error=type(error).__name__, sqlstate=error.sqlstate, cause=self._cause
+            )
             await self._disconnect()
             return None
 
     async def _connect(self) -> Connection:
-        options: dict[str, Any] = connection_options(self._url) | {"application_name": "claimlog-locks"}
-        return await Connection.connect(self._url, autocommit=True, **options)
+        return await Connection.open(self._url, name="claimlog-locks")
 
     async def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
             await connection.close()
 
-
-def _settle(steps: list[_Step], places: list[Row] | None) -> None:
-    for index, step in enumerate(steps):
-        if places is not None:
-            step.done.set_result(Place(places[index][0]))
-        elif not step.leave:
-            detail = "The connection that holds session locks is down. Send the same request again."
-            step.done.set_exception(Problem(Code.DATABASE_UNAVAILABLE, detail))
+    def _settle(self, steps: list[_Step], places: list[Row] | None) -> None:
+        for index, step in enumerate(steps):
+            if places is not None:
+                step.done.set_result(Place(places[index][0]))
+            elif not step.leave:
+                step.done.set_exception(unavailable(self._cause))

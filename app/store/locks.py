@@ -2,14 +2,16 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 
 import psycopg
 
 from app.errors import Code, Problem, SetupError
+from app.store.connection import DEFAULT_SECONDS
 from app.store.lock_connection import LockConnection, Place
+from app.store.outages import NO_ANSWER, unavailable
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
 
@@ -20,6 +22,17 @@ class _Queue:
 
     front: asyncio.Lock = field(default_factory=asyncio.Lock)
     length: int = 0
+    outage: Problem | None = None
+    """The last that a holder met."""
+
+    @contextmanager
+    def noting_outage(self) -> Iterator[None]:
+        try:
+            yield
+        except Problem as problem:
+            if problem.code is Code.DATABASE_UNAVAILABLE:
+                self.outage = problem
+            raise
 
 
 class Locks:
@@ -37,15 +50,19 @@ class Locks:
         give_up_at = asyncio.get_running_loop().time() + self._patience
         queue = self._join(stream)
         try:
-            waited_here = queue.length > 1
+            waited_here, known_outage = queue.length > 1, queue.outage
             try:
                 async with asyncio.timeout_at(give_up_at):
                     await queue.front.acquire()
             except TimeoutError:
                 raise self._busy() from None
             try:
-                async with self._advisory(_lock_of(stream), give_up_at) as waited_elsewhere:
-                    yield waited_here or waited_elsewhere
+                # Otherwise each waiter in turn would spend a whole deadline on a database that is away.
+                if queue.outage and queue.outage is not known_outage:
+                    raise Problem(Code.DATABASE_UNAVAILABLE, queue.outage.detail)
+                with queue.noting_outage():
+                    async with self._advisory(_lock_of(stream), give_up_at) as waited_elsewhere:
+                        yield waited_here or waited_elsewhere
             finally:
                 queue.front.release()
         finally:
@@ -56,7 +73,7 @@ class Locks:
         step = self.connection.advance(lock, Place.OUTSIDE)
         pause = _FIRST_PAUSE
         try:
-            while (place := await asyncio.shield(step)) is not Place.HOLDING:
+            while (place := await self._taken(step)) is not Place.HOLDING:
                 if asyncio.get_running_loop().time() > give_up_at:
                     raise self._busy()
                 await asyncio.sleep(pause)
@@ -67,8 +84,15 @@ class Locks:
             if step.done():
                 self._leave(lock, step)
             else:
-                # Cancelled with a step on the wire: give back whatever it gains.
+                # Gave up with a step on the wire: give back whatever it gains.
                 step.add_done_callback(lambda _: self._leave(lock, step))
+
+    async def _taken(self, step: asyncio.Future[Place]) -> Place:
+        """Reconnecting tries every host in the URL, which may take longer than a request can wait."""
+        await asyncio.wait([step], timeout=self.connection.seconds)
+        if not step.done():
+            raise unavailable(NO_ANSWER)
+        return step.result()
 
     def _leave(self, lock: int, step: asyncio.Future[Place]) -> None:
         if step.exception() is None:
@@ -96,8 +120,11 @@ class Locks:
 
 
 @asynccontextmanager
-async def open_locks(url: str, *, patience: float, per_stream: int, in_all: int) -> AsyncIterator[Locks]:
-    connection = LockConnection(url)
+async def open_locks(
+    url: str, *, patience: float, per_stream: int, in_all: int, seconds: float = DEFAULT_SECONDS
+) -> AsyncIterator[Locks]:
+    """A turn waits `patience` for other turns, and `seconds` for the database."""
+    connection = LockConnection(url, seconds)
     try:
         await connection.open()
     except psycopg.OperationalError as error:

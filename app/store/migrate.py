@@ -12,7 +12,8 @@ from sqlalchemy.exc import DBAPIError
 from app import resources
 from app.errors import SetupError
 from app.store.citus import allow_schema_changes, distribute_tables
-from app.store.database import Database, connection_options
+from app.store.connection import connection_options
+from app.store.database import Database
 from app.store.schema import SERVICE_GRANTS
 from app.store.views import install_views
 
@@ -61,6 +62,7 @@ async def require_current_schema(database: Database) -> None:
 
 
 def engine_for(url: str) -> Engine:
+    """Its statements have no deadline: a migration takes as long as its tables need."""
     return create_engine(
         "postgresql+psycopg://",
         creator=lambda: psycopg.connect(url, prepare_threshold=None, **connection_options(url)),

@@ -1,13 +1,9 @@
 """Tells whether a URL leads to a pooler that shares server sessions among its clients."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
-
-import psycopg
 
 from app.errors import SetupError
-
-Connection = psycopg.AsyncConnection[Any]
+from app.store.connection import Connection
 
 _ROUNDS = 8
 
@@ -30,6 +26,7 @@ async def require_own_session(connection: Connection, connect: Callable[[], Awai
 
 
 async def _session_of(connection: Connection) -> int:
-    cursor = await connection.execute("SELECT pg_backend_pid()", prepare=False)
+    with connection.deadline():
+        cursor = await connection.execute("SELECT pg_backend_pid()", prepare=False)
     [(pid,)] = await cursor.fetchall()
     return int(pid)

@@ -47,13 +47,13 @@ async def rotate(database: Database, keyring: Keyring, on_batch: Callable[[int],
         rotation.rewrapped += 1
 
     after: Row = ("", 0)
-    while rows := await database.fetch(_STALE, (*after, keyring.current_id, _BATCH)):
+    while rows := await database.fetch(_STALE, (*after, keyring.current_id, _BATCH), slow=True):
         await asyncio.gather(*(rewrap(*row) for row in rows))
         on_batch(len(rows))
         after = rows[-1][:2]
     # Last, since start-up opens them: a server that drops the old master key too early then refuses to
     # start, where it would otherwise fail on some sessions only.
-    if not await database.fetch(_STALE, ("", 0, keyring.current_id, 1)):
+    if not await database.fetch(_STALE, ("", 0, keyring.current_id, 1), slow=True):
         rotation.rewrapped += await _rewrap_service_keys(database, keyring)
     return rotation
 
@@ -61,7 +61,7 @@ async def rotate(database: Database, keyring: Keyring, on_batch: Callable[[int],
 async def keys_by_master(database: Database) -> dict[str, int]:
     """How many stored keys each master key wraps."""
     counts: dict[str, int] = {}
-    for master_id, count in await database.fetch(_IN_USE):
+    for master_id, count in await database.fetch(_IN_USE, slow=True):
         counts[master_id] = counts.get(master_id, 0) + count
     return counts
 

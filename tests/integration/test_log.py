@@ -84,8 +84,8 @@ async def test_a_commit_whose_acknowledgement_is_lost_is_one_write(service, sess
     database, lost = service.log.database, []
     fetch_once = database._fetch_once
 
-    async def losing_the_first_answer(statement, parameters):
-        rows = await fetch_once(statement, parameters)
+    async def losing_the_first_answer(statement, *more):
+        rows = await fetch_once(statement, *more)
         if "INSERT INTO events" in statement and not lost:
             lost.append(statement)
             raise psycopg.OperationalError("the connection closed")

@@ -45,7 +45,7 @@ async def rows_of(
 ) -> list[SomeRow]:
     """The statement selects the row's fields in their order."""
     try:
-        rows = await service.log.database.fetch(statement, {**days._asdict(), **parameters})
+        rows = await service.log.database.fetch(statement, {**days._asdict(), **parameters}, slow=True)
     except (psycopg.errors.UndefinedTable, psycopg.errors.InsufficientPrivilege):
         raise SetupError("The reporting views are missing or not granted. Run `claimlog migrate`.") from None
     return [kind(**dict(zip(kind.model_fields, row, strict=True))) for row in rows]

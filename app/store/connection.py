@@ -1,0 +1,90 @@
+"""A connection that waits for nothing without a deadline."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any, Self
+
+import psycopg
+from cachetools import LRUCache
+from psycopg.conninfo import conninfo_to_dict
+
+Row = tuple[Any, ...]
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+DEFAULT_SECONDS = 10.0
+_CURSORS_KEPT = 32
+
+
+class NoAnswer(psycopg.OperationalError):
+    """The deadline passed. The statement may have taken effect, or may do so later."""
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    """Defaults that notice a dead peer in seconds, and pass over a standby. The URL overrides them."""
+    defaults = {
+        "application_name": "claimlog",
+        "client_encoding": "UTF8",
+        "connect_timeout": 5,
+        "keepalives_idle": 10,
+        "keepalives_interval": 3,
+        "target_session_attrs": "read-write",
+        "tcp_user_timeout": 20_000,
+    }
+    given = conninfo_to_dict(url)
+    return {name: value for name, value in defaults.items() if name not in given}
+
+
+class Connection(psycopg.AsyncConnection[Row]):
+    _is_cut = False
+
+    @classmethod
+    async def open(cls, url: str, *, name: str) -> Self:
+        """One outside the pool. `pg_stat_activity` shows its name."""
+        options: dict[str, Any] = connection_options(url) | {"application_name": name}
+        return await cls.connect(url, autocommit=True, **options)
+
+    async def fetch(
+        self, statement: str, parameters: Parameters = None, seconds: float = DEFAULT_SECONDS
+    ) -> list[Row]:
+        cursor = self._cursors.get(statement)
+        if cursor is None:
+            cursor = self._cursors[statement] = self.cursor(binary=True)
+        with self.deadline(seconds):
+            await cursor.execute(statement, parameters)
+        rows = await cursor.fetchall() if cursor.rownumber is not None else []
+        if cursor.pgresult:
+            cursor.pgresult.clear()  # or the cursor would hold a copy of the rows until its next use
+        return rows
+
+    @contextmanager
+    def deadline(self, seconds: float = DEFAULT_SECONDS) -> Iterator[None]:
+        timer = asyncio.get_running_loop().call_later(seconds, self.cut)
+        try:
+            yield
+        except psycopg.OperationalError:
+            if self._is_cut:
+                raise NoAnswer("the server did not answer in time") from None
+            raise
+        finally:
+            timer.cancel()
+            if self._is_cut:
+                self.pgconn.finish()
+
+    def cut(self) -> None:
+        """Make whoever waits on this connection fail at once.
+
+        The statement is not cancelled. A frozen server would not take the request, and a commit that waits
+        for a synchronous standby would become visible although the standby does not have it.
+        """
+        self._is_cut = True
+        with suppress(OSError, psycopg.OperationalError), socket.socket(fileno=os.dup(self.fileno())) as wire:
+            wire.shutdown(socket.SHUT_RDWR)
+
+    @cached_property
+    def _cursors(self) -> LRUCache[str, psycopg.AsyncCursor[Row]]:
+        """One for each recent statement: a new cursor would look up its converters again."""
+        return LRUCache(_CURSORS_KEPT)
