@@ -5,9 +5,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
+from projections import case as cases
+from projections.case import Case, is_handoff
 from projections.events import Recorded
+from projections.events.desk import AdvisorReplied, CaseEvent, CaseTaken, HandedBack
 from projections.events.session import (
     ClientEvent,
+    ClientWords,
+    ClientWrite,
+    ConversationDeleted,
     ConversationStarted,
     FieldsSet,
     FieldValue,
@@ -19,15 +25,20 @@ from projections.events.session import (
     TurnCompleted,
     TurnFailed,
 )
+from projections.fold import Ref
 from projections.prompt import Line, line_of
 
 ABANDONED = "turn_abandoned"
+HANDED_BACK = "handed_back"
+
+Role = Literal["caller", "assistant", "advisor"]
+Ending = Literal["deleted", "erased"]
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
     seq: int
-    role: Literal["caller", "assistant"]
+    role: Role
     text: str | None
     """None when masked."""
     recorded_at: datetime
@@ -38,6 +49,8 @@ class Message:
     line: Line | None = None
     first_sent: int | None = None
     """For a retry, the seq at which the message first came."""
+    advisor: str | None = None
+    """Who wrote it, if the role is `advisor`."""
 
     @property
     def heard_at(self) -> datetime:
@@ -73,6 +86,37 @@ class Conversation:
     repeats: tuple[ClientEvent | None, int] = (None, 0)
     """The client event that the last closed turns carried, and how many in a row did."""
     imported: bool = False
+    started_seq: int = 0
+    started_at: datetime | None = None
+    ended: Ending | None = None
+    ended_at: datetime | None = None
+    deleted: bool = False
+    """It stays true through a later erasure."""
+    had_failure: bool = False
+    claim_ref: str | None = None
+    """The last that it named."""
+    customer_id: str | None = None
+    """The first that it named."""
+    second_customer: bool = False
+    """A later write named another customer, and that id was ignored."""
+    refs: frozenset[Ref] = frozenset()
+    case: Case = field(default_factory=Case)
+    resume_stage: str = "1001"
+    """The last stage that was no hand-off."""
+
+    @property
+    def advisor(self) -> str | None:
+        """Who holds the case. The assistant is quiet meanwhile."""
+        return self.case.advisor
+
+    @property
+    def case_closed(self) -> bool:
+        """No person is coming, as far as the caller has been promised."""
+        return self.case.settled
+
+    @property
+    def waived(self) -> frozenset[str]:
+        return self.case.waived
 
     def status(self, key: str) -> Status:
         return self.fields[key].status if key in self.fields else "unknown"
@@ -98,20 +142,61 @@ class Conversation:
 
 
 def evolve(conversation: Conversation, recorded: Recorded) -> Conversation:
+    event = recorded.event
+    if isinstance(event, CaseEvent) and event.conversation not in (None, conversation.number):
+        return conversation
+    case = cases.evolve(conversation.case, recorded, conversation.stage, conversation.reason)
+    if case is not conversation.case:
+        conversation = replace(conversation, case=case)
+    if isinstance(event, ClientWrite) and event.sealed:
+        conversation = _named(conversation, event.sealed)
+    return _worked(conversation, recorded) if isinstance(event, CaseEvent) else _told(conversation, recorded)
+
+
+def erased(conversation: Conversation, at: datetime) -> Conversation:
+    """What is left: only that which reads the same with the keys and without them."""
+    return Conversation(
+        conversation.number,
+        conversation.stage,
+        conversation.reason,
+        imported=conversation.imported,
+        started_seq=conversation.started_seq,
+        started_at=conversation.started_at,
+        ended="erased",
+        ended_at=conversation.ended_at or at,
+        deleted=conversation.deleted,
+        had_failure=conversation.had_failure,
+    )
+
+
+def _told(conversation: Conversation, recorded: Recorded) -> Conversation:
+    """After an event of the caller, the app or the assistant."""
     match event := recorded.event:
         case ConversationStarted():
-            return replace(conversation, imported=event.imported)
+            return replace(
+                conversation,
+                imported=event.imported,
+                started_seq=recorded.seq,
+                started_at=recorded.recorded_at,
+            )
+        case ConversationDeleted():
+            return replace(conversation, ended="deleted", ended_at=recorded.recorded_at, deleted=True)
         case MessageReceived():
             return _heard(conversation, recorded, event)
         case TurnCompleted(unanswered=True):
-            return _moved(_closed(conversation, recorded, event), event)
+            closed = _moved(_closed(conversation, recorded, event), event.stage, event.reason)
+            return replace(closed, runs_since_reply=(*closed.runs_since_reply, event.run))
         case TurnCompleted():
             closed = replace(_closed(conversation, recorded, event), failures=0)
-            return _replied(_moved(closed, event), recorded, event, event.run, event.question)
+            moved = _moved(closed, event.stage, event.reason)
+            return _replied(
+                moved, recorded, event.sealed.reply if event.sealed else None, event.run, event.question
+            )
         case TurnFailed():
             return replace(
                 _closed(conversation, recorded, event),
                 failures=conversation.failures + (event.failure != ABANDONED),
+                had_failure=True,
                 runs_since_reply=(*conversation.runs_since_reply, event.run),
             )
         case FieldsSet():
@@ -121,8 +206,41 @@ def evolve(conversation: Conversation, recorded: Recorded) -> Conversation:
                 filled = replace(filled, restated_at=restated_at)
             if event.stage == conversation.stage:
                 return filled
-            return _replied(_moved(filled, event), recorded, event, None, None)
+            moved = _moved(filled, event.stage, event.reason)
+            return _replied(moved, recorded, event.sealed.reply if event.sealed else None, None, None)
     return conversation
+
+
+def _worked(conversation: Conversation, recorded: Recorded) -> Conversation:
+    """After an advisor's event."""
+    match event := recorded.event:
+        case CaseTaken():
+            # From now on, a bare 对 answers the advisor.
+            return replace(conversation, question=None)
+        case AdvisorReplied():
+            text = event.sealed.text if event.sealed else None
+            reply = Message(recorded.seq, "advisor", text, recorded.recorded_at, advisor=recorded.actor)
+            return replace(conversation, messages=(*conversation.messages, reply))
+        case HandedBack():
+            moved = replace(_moved(conversation, event.stage, HANDED_BACK), failures=0, repeats=(None, 0))
+            if event.reply_run is None:
+                return moved
+            text = event.sealed.text if event.sealed else None
+            return _replied(moved, recorded, text, event.reply_run, event.question)
+    return conversation
+
+
+def _named(conversation: Conversation, words: ClientWords) -> Conversation:
+    ref: Ref
+    if words.claim_ref and words.claim_ref != conversation.claim_ref:
+        ref = ("claim", words.claim_ref)
+        conversation = replace(conversation, claim_ref=words.claim_ref, refs=conversation.refs | {ref})
+    if not words.customer_id or words.customer_id == conversation.customer_id:
+        return conversation
+    if conversation.customer_id:
+        return replace(conversation, second_customer=True)
+    ref = ("customer", words.customer_id)
+    return replace(conversation, customer_id=words.customer_id, refs=conversation.refs | {ref})
 
 
 def fills_of(event: TurnClosed | FieldsSet) -> tuple[Fill, ...]:
@@ -169,21 +287,26 @@ def _closed(conversation: Conversation, recorded: Recorded, event: TurnClosed) -
     )
 
 
-def _moved(conversation: Conversation, event: TurnCompleted | FieldsSet) -> Conversation:
-    if event.stage == conversation.stage:
+def _moved(conversation: Conversation, stage: str, reason: str | None) -> Conversation:
+    if stage == conversation.stage:
         return conversation
-    return replace(conversation, stage=event.stage, reason=event.reason, previous_stage=conversation.stage)
+    return replace(
+        conversation,
+        stage=stage,
+        reason=reason,
+        previous_stage=conversation.stage,
+        resume_stage=conversation.resume_stage if is_handoff(stage) else stage,
+    )
 
 
 def _replied(
     conversation: Conversation,
     recorded: Recorded,
-    event: TurnCompleted | FieldsSet,
+    text: str | None,
     run: str | None,
     question: Question | None,
 ) -> Conversation:
-    text = event.sealed.reply if event.sealed else None
-    reply = Message(recorded.seq, "assistant", text, recorded.recorded_at, run, line=line_of(event))
+    reply = Message(recorded.seq, "assistant", text, recorded.recorded_at, run, line=line_of(recorded.event))
     return replace(
         conversation,
         messages=(*conversation.messages, reply),

@@ -2,13 +2,32 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import reduce
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from projections.events import Recorded
 
 State = TypeVar("State")
 Ref = tuple[Literal["claim", "customer"], str]
+
+
+class Listing(NamedTuple):
+    """One conversation of a session, and its case."""
+
+    conversation: int
+    started_at: datetime | None
+    ended_at: datetime | None
+    stage: str
+    reason: str | None
+    flags: tuple[str, ...]
+    refs: frozenset[Ref]
+    opened_at: datetime | None
+    closed_at: datetime | None
+    advisor: str | None
+    """Who holds the case, or who closed it."""
+    waiting_since: datetime | None
+    unanswered: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +39,7 @@ class Summary:
     flags: tuple[str, ...] = ()
     refs: frozenset[Ref] = frozenset()
     """Stored as keyed digests: they can be searched for, and not read."""
+    conversations: tuple[Listing, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import rfc8785
 
 from projections.events import Event
 from projections.events.attempt import Quoted, Segment
+from projections.events.desk import HandedBack
 from projections.events.session import FieldsSet, MessageReceived, TurnCompleted
 
 
@@ -31,6 +32,8 @@ def line_of(event: Event) -> Line | None:
             return Line(words.model_text or words.text)
         case TurnCompleted(sealed=words) | FieldsSet(sealed=words) if words and words.reply:
             return Line(words.reply, event.stage)
+        case HandedBack(sealed=words) if words and words.text:
+            return Line(words.text, event.stage)
     return None
 
 

@@ -1,26 +1,25 @@
-"""The state of a session: its live conversation, and what outlasts conversations."""
+"""The state of a session: its conversations, and what outlasts them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
 
 from projections import conversation
-from projections.conversation import Conversation
+from projections.conversation import Conversation, Ending, erased
 from projections.events import Event, Recorded
-from projections.events.custody import HoldLifted, HoldPlaced
-from projections.events.desk import MarkedHandled
+from projections.events.custody import ConversationsErased, ErasureOrdered, HoldLifted, HoldPlaced
+from projections.events.desk import CaseEvent
 from projections.events.session import (
-    ClientWrite,
     ConversationDeleted,
     ConversationStarted,
     FieldsSet,
     MessageReceived,
     SessionErased,
     TurnClosed,
-    TurnCompleted,
     TurnFailed,
 )
 from projections.fold import Fold, Ref, Summary
+from projections.listing import listing_of
 from projections.requests import Requests
 
 
@@ -30,54 +29,75 @@ class Session:
     started_seq: int = 0
     """Where the last conversation began."""
     live: Conversation | None = None
-    ended: Literal["deleted", "erased"] | None = None
+    past: tuple[Conversation, ...] = ()
+    """Those that have ended, oldest first. Their cases may still be open."""
+    ended: Ending | None = None
     """Why no conversation is live."""
     held: bool = False
     """A legal hold blocks erasure. It outlasts conversations."""
     active_at: datetime | None = None
     """The last write to a conversation. A hold does not make a session younger."""
     requests: Requests = field(default_factory=Requests)
-    handled: bool = False
-    """An advisor has dealt with it, and nothing has been said since."""
-    customer_id: str | None = None
-    """The last that the live conversation named."""
     had_failure: bool = False
     imported: bool = False
     """Its first conversation was copied from another system."""
     had_live_write: bool = False
     model_calls: int = 0
-    refs: frozenset[Ref] = frozenset()
+
+    @property
+    def all(self) -> tuple[Conversation, ...]:
+        return (*self.past, self.live) if self.live else self.past
+
+    @property
+    def handled(self) -> bool:
+        """The live conversation's case is closed."""
+        return self.live is not None and self.live.case.closed_at is not None
+
+    @property
+    def refs(self) -> frozenset[Ref]:
+        return frozenset(ref for each in self.all for ref in each.refs)
+
+    @property
+    def erased(self) -> frozenset[int]:
+        return frozenset(each.number for each in self.past if each.ended == "erased")
+
+    def conversation(self, number: int) -> Conversation | None:
+        return next((each for each in reversed(self.all) if each.number == number), None)
 
     def is_live(self, number: int) -> bool:
         return self.live is not None and self.live.number == number
 
 
 def evolve(session: Session, recorded: Recorded) -> Session:
-    session = _remember_refs(session, recorded.event)
     if (requests := session.requests.after(recorded, session.conversations)) is not session.requests:
         session = replace(session, requests=requests)
     match event := recorded.event:
         case ConversationStarted():
-            live = conversation.evolve(Conversation(event.conversation), recorded)
-            session = replace(session, imported=session.imported or event.imported)
             return replace(
-                _between(session, None), conversations=live.number, started_seq=recorded.seq, live=live
+                session,
+                conversations=event.conversation,
+                started_seq=recorded.seq,
+                live=conversation.evolve(Conversation(event.conversation), recorded),
+                past=session.all,
+                ended=None,
+                imported=session.imported or event.imported,
             )
         case ConversationDeleted():
-            return replace(_between(session, "deleted"), active_at=recorded.recorded_at)
+            past = _applied(session, session.conversations, recorded).all
+            return replace(session, live=None, past=past, ended="deleted", active_at=recorded.recorded_at)
         case HoldPlaced() | HoldLifted():
             return replace(session, held=isinstance(event, HoldPlaced))
         case SessionErased():
-            return replace(_between(session, "erased"), refs=frozenset())
-        case MarkedHandled():
-            return replace(session, handled=True)
-    was_said = isinstance(event, MessageReceived) or (
-        isinstance(event, FieldsSet | TurnCompleted) and event.reason
-    )
+            whole = _erased(session, range(session.conversations + 1), recorded.recorded_at)
+            return replace(whole, ended="erased")
+        case ConversationsErased():
+            return _erased(session, event.conversations, recorded.recorded_at)
+        case ErasureOrdered():
+            return session
+        case CaseEvent():
+            return _applied(session, event.conversation or session.conversations, recorded)
     return replace(
-        session,
-        live=session.live and conversation.evolve(session.live, recorded),
-        handled=session.handled and not was_said,
+        _applied(session, session.conversations, recorded),
         active_at=recorded.recorded_at,
         had_live_write=session.had_live_write or _is_live_write(event),
         had_failure=session.had_failure or isinstance(event, TurnFailed),
@@ -87,33 +107,31 @@ def evolve(session: Session, recorded: Recorded) -> Session:
 
 def summarise(session: Session) -> Summary:
     marks = {"failed": session.had_failure, "held": session.held, "handled": session.handled}
-    # The advisors' queue passes over imported history, and must not pass over a caller who has come back.
     marks["imported"] = session.imported and not session.had_live_write
     flags = (session.ended, *(flag for flag, is_set in marks.items() if is_set))
     stage, reason = (session.live.stage, session.live.reason) if session.live else (None, None)
-    return Summary(stage, reason, tuple(filter(None, flags)), session.refs)
+    listings = tuple(map(listing_of, session.all))
+    return Summary(stage, reason, tuple(filter(None, flags)), session.refs, listings)
 
 
 SESSION_FOLD = Fold(Session(), evolve, summarise)
 
 
-def _between(session: Session, ended: Literal["deleted", "erased"] | None) -> Session:
-    """Nothing of one conversation is carried into the next."""
-    return replace(session, live=None, ended=ended, handled=False, customer_id=None)
+def _applied(session: Session, number: int, recorded: Recorded) -> Session:
+    """With the event applied to the conversation of that number."""
+    if session.live and session.live.number == number:
+        return replace(session, live=conversation.evolve(session.live, recorded))
+    past = (conversation.evolve(each, recorded) if each.number == number else each for each in session.past)
+    return replace(session, past=tuple(past))
+
+
+def _erased(session: Session, numbers: Collection[int], at: datetime) -> Session:
+    every = tuple(erased(each, at) if each.number in numbers else each for each in session.all)
+    if session.live and session.live.number not in numbers:
+        return replace(session, past=every[:-1])
+    return replace(session, live=None, past=every, ended=every[-1].ended if every else None)
 
 
 def _is_live_write(event: Event) -> bool:
     was_observed = isinstance(event, MessageReceived) and event.observed_at is not None
     return was_observed or isinstance(event, FieldsSet)
-
-
-def _remember_refs(session: Session, event: Event) -> Session:
-    if not isinstance(event, ClientWrite) or event.sealed is None:
-        return session
-    refs: set[Ref] = set()
-    if event.sealed.claim_ref:
-        refs.add(("claim", event.sealed.claim_ref))
-    if event.sealed.customer_id:
-        refs.add(("customer", event.sealed.customer_id))
-        session = replace(session, customer_id=event.sealed.customer_id)
-    return session if refs <= session.refs else replace(session, refs=session.refs | refs)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
 
-from projections.conversation import Conversation, Message, evolve, fills_of
+from projections.conversation import Conversation, Ending, Message, evolve, fills_of
+from projections.events.custody import ConversationsErased
 from projections.events.session import (
     ConversationDeleted,
     ConversationStarted,
@@ -15,8 +15,6 @@ from projections.events.session import (
     TurnClosed,
 )
 from projections.history import Entry
-
-Ending = Literal["deleted", "erased"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +31,7 @@ class Step:
 
     @property
     def message(self) -> Message | None:
-        """What the caller or the service said in this event."""
+        """What the caller, the service or an advisor said in this event."""
         return next((last for last in self.after.messages[-1:] if last.seq == self.seq), None)
 
     @property
@@ -49,12 +47,14 @@ def transcribe(entries: Iterable[Entry]) -> Iterator[Step]:
         match event := entry.event:
             case ConversationStarted():
                 conversation, ended = Conversation(event.conversation), None
-            case MessageReceived() | FieldsSet() if ended or not conversation.number:
+            case MessageReceived() | FieldsSet(by_advisor=False) if ended or not conversation.number:
                 # Only a damaged log lacks the event that starts a conversation.
                 conversation, ended = Conversation(conversation.number + 1), None
             case ConversationDeleted():
                 ended = "deleted"
             case SessionErased():
+                ended = "erased"
+            case ConversationsErased() if conversation.number in event.conversations:
                 ended = "erased"
         before, conversation = conversation, evolve(conversation, entry.recorded)
         yield Step(entry, before, conversation, ended)

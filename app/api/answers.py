@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal
 
 from pydantic import Field
 
@@ -11,7 +10,7 @@ from app.intake.stages import STAGES
 from app.services.chat import Answered
 from app.services.runs import Committed
 from app.services.service import Service
-from projections.conversation import Conversation, Message, fills_of
+from projections.conversation import Conversation, Message, Role, fills_of
 from projections.events.session import ClientEvent, FieldsSet, FieldValue, Fill, QuestionKind
 from projections.streams import id_of, run_id
 
@@ -94,7 +93,7 @@ class DeleteAnswer(Body):
 
 class MessageBody(Body):
     seq: int
-    role: Literal["caller", "assistant"]
+    role: Role
     text: str | None
     event: ClientEvent | None
     run_id: str | None

@@ -24,7 +24,9 @@ async def _delete(service: Service, write: Write) -> Receipt | None:
         if idempotency.earlier(session) or session.live is None:
             return []
         words = ClientWords(**idempotency.client_words())
-        return [*abandoning(session), ConversationDeleted(request_key=idempotency.key, sealed=words)]
+        keeps_case = session.live.case.is_open
+        deleted = ConversationDeleted(request_key=idempotency.key, keeps_case=keeps_case, sealed=words)
+        return [*abandoning(session), deleted]
 
     async with service.locks.hold(session_stream(write.session_id)):
         snapshot, events = await commit(

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from app.services.audit.dossier import Dossier
 from app.services.audit.replay import moment_of
 from app.services.audit.views import AuditedField
+from projections.conversation import Ending
 from projections.events.custody import HoldLifted, HoldPlaced
 from projections.provenance import Origin, origins_of
-from projections.transcript import Ending, Step
+from projections.transcript import Step
 
 
 class Standing(NamedTuple):

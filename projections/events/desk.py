@@ -1,9 +1,57 @@
-"""What an advisor writes to a session's own stream."""
+"""What an advisor writes to a session's own stream. An advisor's edit of fields is a `fields_set`."""
 
-from projections.events.session import ClientWrite
+from projections.events.session import ClientWords, ClientWrite, Question
 
 
-class MarkedHandled(ClientWrite):
-    """Takes the session off the queue, until the caller speaks again or its stage moves."""
+class CaseEvent(ClientWrite):
+    conversation: int | None = None
+    """Whose case it is, since a case outlasts its conversation. None is the latest."""
+
+
+class CaseTaken(CaseEvent):
+    """The actor holds the case, and the assistant is quiet."""
+
+    type = "case_taken"
+
+    taken_from: str | None = None
+
+
+class CaseReleased(CaseEvent):
+    type = "case_released"
+
+
+class MarkedHandled(CaseEvent):
+    """Closes the case."""
 
     type = "marked_handled"
+
+    seen_seq: int | None = None
+    """The last event that the advisor had seen."""
+
+
+class CaseReopened(CaseEvent):
+    type = "case_reopened"
+
+
+class ReplyWords(ClientWords):
+    text: str = ""
+
+
+class AdvisorReplied(CaseEvent):
+    type = "advisor_replied"
+
+    draft_run: str | None = None
+    """The run whose chosen draft this is."""
+    sealed: ReplyWords | None = None
+
+
+class HandedBack(CaseEvent):
+    """The assistant goes on from `stage`."""
+
+    type = "handed_back"
+
+    stage: str
+    reply_run: str | None = None
+    """Set when the assistant speaks. It names those words for a client's `replyTo`."""
+    question: Question | None = None
+    sealed: ReplyWords | None = None

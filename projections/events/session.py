@@ -10,7 +10,7 @@ from projections.events.base import Event, Frozen
 
 FieldValue = bool | int | str
 Status = Literal["unknown", "candidate", "confirmed", "unavailable"]
-Source = Literal["reader", "model", "read_back", "set_info", "fastgpt", "import"]
+Source = Literal["reader", "model", "read_back", "set_info", "fastgpt", "import", "advisor"]
 Doubt = Literal["unsure", "disputed", "unbacked", "wide", "no_baseline"]
 ClientEvent = Literal["start", "photo_taken", "photo_failed", "no_reply", "human_requested"]
 QuestionKind = Literal["ask", "clarify", "narrow", "read_back", "risk", "photo", "report", "correction"]
@@ -121,7 +121,7 @@ class TurnCompleted(TurnClosed):
     provider: str
     """What ran the turn: `rules`, a model's name, `fastgpt` or `import`."""
     unanswered: bool = False
-    """An imported message to which the other system gave no reply."""
+    """There is no reply: an advisor holds the case, or the system that it was imported from gave none."""
 
 
 class TurnFailed(TurnClosed):
@@ -143,11 +143,15 @@ class FieldsSet(ClientWrite):
     """Keys that were set to the value they had."""
     stage: str
     reason: str | None = None
+    by_advisor: bool = False
     sealed: SetWords | None = None
 
 
 class ConversationDeleted(ClientWrite):
     type = "conversation_deleted"
+
+    keeps_case: bool = False
+    """Its case was open, and stays so. A delete that does not say this ended the case too."""
 
 
 class SessionErased(Event):

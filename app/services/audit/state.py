@@ -9,7 +9,7 @@ from app.intake.fields import FIELDS
 from app.services.audit.dossier import Dossier, open_dossier
 from app.services.audit.views import AuditedField, AuditedMessage, Scope, View
 from app.services.service import Service
-from projections.transcript import Ending
+from projections.conversation import Ending
 
 
 class Standing(View):

@@ -36,7 +36,7 @@ async def read_claim(service: Service, session_id: str, customer_id: str | None 
     conversation = session.live
     if conversation is None:
         raise Problem(Code.NOT_FOUND, f"The session {session_id} has no live conversation.")
-    customer_id = customer_id or session.customer_id
+    customer_id = customer_id or conversation.customer_id
     # The record is this conversation's customer's. An opt-out counts for anyone the session has ever named.
     named = {value for kind, value in session.refs if kind == "customer"} | (
         {customer_id} if customer_id else set()

@@ -1,0 +1,141 @@
+"""A conversation's case: the work that it makes for a person. Only a person closes it."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from projections.events import Recorded
+from projections.events.desk import (
+    AdvisorReplied,
+    CaseReleased,
+    CaseReopened,
+    CaseTaken,
+    HandedBack,
+    MarkedHandled,
+)
+from projections.events.session import (
+    ConversationDeleted,
+    FieldsSet,
+    MessageReceived,
+    TurnClosed,
+    TurnCompleted,
+)
+
+FINISHED = "0000"
+INJURED = "0003"
+_NO_WORDS = ("start", "no_reply")
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    opened_at: datetime | None = None
+    """The last time that it opened. None if there is no case."""
+    closed_at: datetime | None = None
+    closed_by: str | None = None
+    advisor: str | None = None
+    """Who holds it."""
+    waiting_since: datetime | None = None
+    """None while an advisor has had the last word."""
+    unanswered: tuple[int, ...] = ()
+    """The seqs of what the caller has said since it opened, or since an advisor replied."""
+    answered: bool = False
+    """An advisor has replied since it opened."""
+    settled: bool = False
+    """It was closed, and the caller has not been promised a person since."""
+    changed_seq: int = 0
+    """The last write of the caller or the app that an advisor should see."""
+    waived: frozenset[str] = frozenset()
+    """The reasons of hand-offs that an advisor handed back."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.opened_at is not None and self.closed_at is None
+
+
+def is_final(stage: str) -> bool:
+    return stage.startswith("000")
+
+
+def is_handoff(stage: str) -> bool:
+    return is_final(stage) and stage != FINISHED
+
+
+def evolve(case: Case, recorded: Recorded, stage: str, reason: str | None) -> Case:
+    """`stage` and `reason` are the conversation's before the event."""
+    at = recorded.recorded_at
+    match event := recorded.event:
+        case MessageReceived() if event.observed_at and event.client_event not in _NO_WORDS:
+            return _heard(case, recorded, event, stage)
+        case TurnCompleted(provider="import"):
+            return case
+        case TurnCompleted() | FieldsSet() if event.stage != stage:
+            return _moved(replace(case, changed_seq=recorded.seq), event.stage, stage, at)
+        case FieldsSet(by_advisor=True):
+            return case
+        case TurnClosed() | FieldsSet() if event.fills:
+            return _stirred(replace(case, changed_seq=recorded.seq), stage, at)
+        case FieldsSet():
+            return replace(case, changed_seq=recorded.seq)
+        case ConversationDeleted():
+            kept = _none(case) if case.is_open and not event.keeps_case else case
+            return replace(kept, changed_seq=recorded.seq)
+    return _worked(case, recorded, stage, reason)
+
+
+def _worked(case: Case, recorded: Recorded, stage: str, reason: str | None) -> Case:
+    at = recorded.recorded_at
+    match event := recorded.event:
+        case CaseTaken():
+            return replace(case if case.is_open else _opened(case, at), advisor=recorded.actor, settled=False)
+        case CaseReopened():
+            return replace(_opened(case, at), settled=False)
+        case CaseReleased():
+            return replace(case, advisor=None, waiting_since=case.waiting_since or at)
+        case AdvisorReplied():
+            return replace(case, waiting_since=None, unanswered=(), answered=True)
+        case MarkedHandled():
+            return replace(
+                _none(case), opened_at=case.opened_at, closed_at=at, closed_by=recorded.actor, settled=True
+            )
+        case HandedBack():
+            # A finished report still waits for someone to close it.
+            handed = _opened(case, at) if is_final(event.stage) else _none(case)
+            waived = {reason} if reason and is_handoff(stage) and stage != INJURED else set()
+            return replace(handed, advisor=None, waived=case.waived | waived)
+    return case
+
+
+def _heard(case: Case, recorded: Recorded, event: MessageReceived, stage: str) -> Case:
+    case = _stirred(replace(case, changed_seq=recorded.seq), stage, recorded.recorded_at)
+    if not case.is_open:
+        return case
+    return replace(
+        case,
+        waiting_since=case.waiting_since or recorded.recorded_at,
+        unanswered=(*(seq for seq in case.unanswered if seq != event.retry_of), recorded.seq),
+        settled=case.settled and event.client_event != "human_requested",
+    )
+
+
+def _moved(case: Case, to: str, stage: str, at: datetime) -> Case:
+    if is_final(to):
+        # The wait starts again: an injury has not waited for as long as the finished report before it.
+        return replace(_opened(case, at), settled=False)
+    if is_final(stage) and case.advisor is None:
+        # A caller who fell silent has come back, and the assistant goes on.
+        return _none(case)
+    return case
+
+
+def _stirred(case: Case, stage: str, at: datetime) -> Case:
+    """After the caller's words, or a change of a field."""
+    if case.is_open:
+        return case
+    return _opened(case, at) if is_final(stage) else _none(case)
+
+
+def _opened(case: Case, at: datetime) -> Case:
+    return replace(case, opened_at=at, closed_at=None, closed_by=None, waiting_since=at, answered=False)
+
+
+def _none(case: Case) -> Case:
+    return Case(changed_seq=case.changed_seq, waived=case.waived)
