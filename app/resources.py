@@ -7,5 +7,6 @@ _BUNDLED = _PACKAGE / "bundled"
 _ROOT = _BUNDLED if _BUNDLED.is_dir() else _PACKAGE.parent
 
 PROMPTS = _ROOT / "prompts"
+FLOWS = _ROOT / "flows"
 EVAL_CASES = _ROOT / "evals" / "cases"
 MIGRATIONS = _ROOT / "migrations"

@@ -4,7 +4,9 @@ Each raises ValueError with what it expected. No message repeats the value, whic
 """
 
 import re
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta, tzinfo
+from decimal import Decimal
 
 import cn2an
 from stdnum.cn import ric
@@ -19,6 +21,11 @@ TEXT_LIMIT = 500
 _TRUE = frozenset({"1", "true", "yes", "y", "是", "是的", "有", "对", "在"})
 _FALSE = frozenset({"0", "false", "no", "n", "否", "不是", "无", "没", "没有", "不在"})
 _NUMERAL = re.compile(r"[0-9]{1,2}|[一二两三四五六七八九]|[一二三四五六七八九]?十[一二三四五六七八九]?")
+_AMOUNT = re.compile(
+    r"(?:[¥￥]|人民币|rmb ?)?([0-9]+(?:\.[0-9]+)?[千万]?|[零一二两三四五六七八九十百千万]+)(?:元|块钱?|元整)?"
+)
+_ROUGH = re.compile("[一二两三四五六七八九]{2}")
+"""两三千 is no amount, although cn2an makes one of it."""
 _SEPARATORS = re.compile(r"[ ;·•・.\-‐‑–—()]")
 # I and O are never issued in a serial. A new-energy serial is one longer, and starts or ends with a letter.
 _PLATE = re.compile(
@@ -47,6 +54,35 @@ def parse_count(raw: object) -> int:
     if count < 1:
         raise ValueError("expected a whole number from 1 to 99")
     return count
+
+
+def parse_amount(raw: object) -> int | str:
+    """Yuan: a whole number, or else text with two decimals, since a float would not be exact."""
+    typed = _scalar(str(raw) if isinstance(raw, float) else raw).replace(",", "")
+    said = _AMOUNT.fullmatch(typed)
+    try:
+        yuan = Decimal(str(cn2an.cn2an(said[1], "smart"))) if said and not _ROUGH.search(typed) else None
+    except ValueError:
+        yuan = None
+    if yuan is None or yuan >= 10**12 or yuan != round(yuan, 2):
+        raise ValueError("expected an amount in yuan, such as 1500 or 1500.50")
+    return int(yuan) if yuan == int(yuan) else f"{yuan:.2f}"
+
+
+def parse_choice(raw: object, options: Mapping[str, Sequence[str]]) -> str:
+    said = _scalar(raw)
+    for value, words in options.items():
+        if said in (plain(word).text for word in (value, *words)):
+            return value
+    raise ValueError(f"expected one of {', '.join(options)}")
+
+
+def parse_code(raw: object, pattern: str, pad_to: int) -> str:
+    typed = _scalar(raw).upper()
+    for code in (typed, _SEPARATORS.sub("", typed)):
+        if code and not typed.startswith("-") and re.fullmatch(pattern, code.zfill(pad_to)):
+            return code.zfill(pad_to)
+    raise ValueError(f"expected a code of the form {pattern}")
 
 
 def parse_text(raw: object) -> str:
@@ -105,6 +141,22 @@ def parse_instant(raw: object) -> str:
     if not 1900 < instant.year < 9999:
         raise ValueError("the year is out of range")
     return instant.isoformat()
+
+
+PARSERS: Mapping[str, Callable[[object], bool | int | str]] = {
+    "yes_no": parse_bool,
+    "count": parse_count,
+    "amount": parse_amount,
+    "time": parse_instant,
+    "text": parse_text,
+    "name": parse_text,
+    "plate": parse_plate,
+    "mobile": parse_mobile,
+    "id_number": parse_id_number,
+    "mobile_tail": parse_mobile_tail,
+    "id_tail": parse_id_tail,
+}
+"""By a field's type. A choice and a code are parsed with the field's own options or pattern."""
 
 
 def in_zone(iso: str, zone: tzinfo | None) -> datetime:

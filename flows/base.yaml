@@ -1,0 +1,137 @@
+# What every flow has without saying so. Text reads `中文 | English`, and the English is optional.
+greeting: 您好，这里是报案助手。 | Hello, this is the claims assistant.
+
+fields:
+  ywrysw:
+    type: yes_no
+    level: public
+    reader: injury
+    model_key: has_injury
+    label: 是否有人受伤 | Anyone hurt
+    called: [伤亡情况, 受伤情况]
+    hint: 任何人受伤、死亡、疼痛、流血或不适都是 true，哪怕用户说不严重；车受损不算；只说了一方没事不算 false
+    ask: 请问有人受伤吗？ | Is anyone hurt?
+    ask_again: >-
+      请您看一下所有在场的人：有人受伤或者身体不舒服吗？请回答“有”或“没有”。
+      | Please look at everyone there. Is anyone hurt or unwell?
+    buttons: {true: 有人受伤 | Someone is hurt, false: 没有人受伤 | Nobody is hurt}
+    read_as: {true: 有人受伤 | someone is hurt, false: 没有人受伤 | nobody is hurt}
+    example: 没有
+
+stages:
+  "1001": {name: greeting, label: 问候 | Greeting}
+  "0000": {name: finished, label: 报案完成 | Finished}
+  "0001": {name: handoff_person, label: 转人工 | Handed to a person}
+  "0002": {name: handoff_not_understood, label: "转人工：未能理解 | Hand-off: not understood"}
+  "0003": {name: handoff_injury, label: "转人工：有人受伤 | Hand-off: injury"}
+  "0004": {name: handoff_out_of_scope, label: "转人工：不适用快处 | Hand-off: out of scope"}
+  "0005": {name: handoff_silent, label: "转人工：无应答 | Hand-off: silence"}
+
+# Of several answers that fit a question, the one with the longest word is given.
+answers:
+  repair:
+    words: [哪修, 哪里修, 哪儿修, 哪家修, 修车, 修理厂, 维修, 4S店, 先修, 定损]
+    say: >-
+      请先不要修车，理赔专员定损时会和您商量去哪里修。
+      | Please do not repair the car yet. The claims handler will agree a garage with you.
+  papers:
+    words: [材料, 资料, 手续, 证件]
+    say: >-
+      一般需要驾驶证、行驶证和身份证，其他材料理赔专员会告诉您。
+      | You usually need your driving licence, the car's registration and your ID. The claims handler will name the rest.
+  payment:
+    words: [能赔, 赔不赔, 给赔, 赔多少, 怎么赔, 赔吗, 多少钱, 报销, 垫付, 自费]
+    say: >-
+      能否赔付、赔多少，要以保单和定损结果为准，理赔专员会为您说明。
+      | What is paid depends on your policy and the assessment. The claims handler will explain.
+  premium:
+    words: [保费, 涨价, 上浮, 续保]
+    say: >-
+      出险可能影响下一年的保费，具体请问理赔专员。
+      | A claim may affect next year's premium. The claims handler can tell you how.
+  how_long:
+    words: [多久, 多长时间, 几天]
+    say: >-
+      报案只要几分钟，之后的处理时间理赔专员会告诉您。
+      | Reporting takes a few minutes. The claims handler will tell you how long the rest takes.
+
+wording:
+  leads:
+    resumed: 欢迎回来，我们接着刚才的继续。 | Welcome back. Let us go on.
+    noted: 好的。 | All right.
+    corrected: "好的，已更正：{}。 | Corrected: {}."
+    added: "好的，已补充：{}。 | Added: {}."
+    cleared: 好的，{}我们重新记。 | Let us take {} again.
+    unchanged: 好的，保持原来的不变。 | It stays as it was.
+    skipped: 没关系，这一项先空着。 | We can leave that blank.
+    again: ""
+    wait: 好的，我等您。 | I will wait.
+    side_question: >-
+      您问的事，报案后理赔专员会为您说明，着急的话可以说“转人工”。我们先把情况记下来。
+      | The claims handler will answer that. If it cannot wait, ask for a person.
+    explained: 我换个说法。 | Let me put it another way.
+    still_needed: 好的，我了解了。 | I see.
+    dont_know: 别着急，这一项报案需要，请尽量回想或确认一下。 | The report needs this. Please try to find out.
+    not_understood: 抱歉，我没有听明白。 | Sorry, I did not understand.
+    choose: 为免记错，请直接回答“{}”或“{}”。 | To be sure, please answer "{}" or "{}".
+    future_time: 您说的这个时间还没有到。 | That time has not come yet.
+    no_reply: 您还在吗？ | Are you still there?
+    photo_taken: 照片收到了。 | I have the photo.
+    photo_skipped: 好的，这张照片先跳过。 | We will skip that photo.
+    photo_failed: 刚才没有拍成功，我们再试一次。 | That photo failed. Let us try again.
+    photo_awaited: 我这边还没有收到照片，实在拍不了可以说“跳过”。 | I have no photo yet. You may skip it.
+  frames:
+    value: "{}是{} | {}: {}"
+    "yes": "{}：是 | {}: yes"
+    "no": "{}：否 | {}: no"
+    unavailable: "{}暂不清楚 | {}: not known"
+    read_back: "跟您核对一下：{}，对吗？ | Let me check: {}. Is that right?"
+    change: "跟您核对一下，要改成：{}，对吗？ | Let me check this change: {}. Is that right?"
+    which: "您说的是哪一项：{}？ | Which do you mean: {}?"
+    narrow: 目前记下的{}。具体大概是几点？记不清也没关系。 | So far I have {}. Can you be more exact?
+    report: "请核对报案信息：{}。以上信息对吗？ | Please check your report: {}. Is all of that right?"
+    correction: 请问哪一项不对？请直接告诉我正确的内容。 | Which item is wrong?
+    suspected_injury: 如果有人受伤，请立即拨打120。 | If anyone is hurt, call 120 now.
+    ready: 基本情况已经记下了，准备好继续时请告诉我。 | I have the basics. Tell me when you are ready to go on.
+  buttons:
+    "yes": 是 | Yes
+    "no": 否 | No
+    right: 对 | That is right
+    wrong: 不对 | That is wrong
+    dont_know: 记不清了 | I cannot say
+    neither: 都不用改 | Change nothing
+  arrivals:
+    "0000": 您的报案已经完成，理赔专员会与您联系。 | Your report is complete. A claims handler will be in touch.
+    "0001": 好的，正在为您转接人工服务，请稍候。 | I am passing you to a person. Please wait.
+    photos_kept_failing: >-
+      照片一直没有拍成功，正在为您转接人工服务，请稍候。 | The photos keep failing, so I am passing you to a person.
+    model_kept_failing: >-
+      抱歉，系统暂时无法处理，正在为您转接人工服务。已经记下的信息不会丢失。
+      | Sorry, the system has a fault, so I am passing you to a person. Nothing that you said is lost.
+    "0002": >-
+      抱歉，我一直没能听明白，正在为您转接人工服务。已经记下的信息不会丢失。
+      | Sorry, I keep misunderstanding, so I am passing you to a person. Nothing that you said is lost.
+    "0003": >-
+      有人受伤，请立即拨打120急救，不要随意搬动伤者。正在为您转接人工服务。
+      | Someone is hurt. Call 120 now, and do not move them. I am passing you to a person.
+    suspected_injury: >-
+      我无法确定是否有人受伤。如果有，请立即拨打120急救。正在为您转接人工服务。
+      | I cannot tell whether anyone is hurt. If so, call 120 now. I am passing you to a person.
+    "0004": 这种情况需要人工处理，正在为您转接人工服务。 | This needs a person, and I am passing you to one.
+    "0005": >-
+      一直没有收到您的回复，已通知人工服务跟进。您回来后随时发消息，我们接着办理。
+      | I have had no reply, so a person will follow up. Write at any time to go on.
+  afterwards:
+    "0000": >-
+      您的报案已经完成，这条消息也已记录，理赔专员会看到。
+      | Your report is complete. This message is recorded, and the claims handler will see it.
+    "0001": &waiting 您的消息已记录，人工服务会尽快接入，请稍候。 | Your message is recorded. A person will join soon.
+    "0002": *waiting
+    "0003": >-
+      您的消息已记录，人工服务会尽快接入。有人受伤请立即拨打120。
+      | Your message is recorded. A person will join soon. If anyone is hurt, call 120 now.
+    "0004": *waiting
+    "0005": 已通知人工服务跟进。您回来后随时发消息，我们接着办理。 | A person will follow up. Write at any time to go on.
+    closed: >-
+      人工服务已经结束，您的消息已记录。紧急情况请拨打120。
+      | The advisor has closed this case, and your message is recorded. In an emergency, call 120.
