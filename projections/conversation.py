@@ -51,6 +51,7 @@ class Message:
     """For a retry, the seq at which the message first came."""
     advisor: str | None = None
     """Who wrote it, if the role is `advisor`."""
+    choice: FieldValue | None = None
 
     @property
     def heard_at(self) -> datetime:
@@ -77,6 +78,8 @@ class Conversation:
     messages: tuple[Message, ...] = ()
     last_reply: Message | None = None
     question: Question | None = None
+    proposals: tuple[Fill, ...] = ()
+    """The changes that the last reply left waiting for a yes."""
     turn: Message | None = None
     """The caller's message whose turn is open."""
     runs_since_reply: tuple[str, ...] = ()
@@ -189,9 +192,9 @@ def _told(conversation: Conversation, recorded: Recorded) -> Conversation:
         case TurnCompleted():
             closed = replace(_closed(conversation, recorded, event), failures=0)
             moved = _moved(closed, event.stage, event.reason)
-            return _replied(
-                moved, recorded, event.sealed.reply if event.sealed else None, event.run, event.question
-            )
+            words = event.sealed
+            replied = _replied(moved, recorded, words.reply if words else None, event.run, event.question)
+            return replace(replied, proposals=words.proposals) if words and words.proposals else replied
         case TurnFailed():
             return replace(
                 _closed(conversation, recorded, event),
@@ -263,6 +266,7 @@ def _heard(conversation: Conversation, recorded: Recorded, event: MessageReceive
         event.client_event,
         event.stale,
         line_of(event),
+        choice=event.sealed.choice if event.sealed else None,
     )
     earlier = conversation.messages
     if event.retry_of is not None:
@@ -312,5 +316,6 @@ def _replied(
         messages=(*conversation.messages, reply),
         last_reply=reply,
         question=question,
+        proposals=(),
         runs_since_reply=(run,) if run else (),
     )

@@ -10,10 +10,14 @@ from projections.events.base import Event, Frozen
 
 FieldValue = bool | int | str
 Status = Literal["unknown", "candidate", "confirmed", "unavailable"]
-Source = Literal["reader", "model", "read_back", "set_info", "fastgpt", "import", "advisor"]
-Doubt = Literal["unsure", "disputed", "unbacked", "wide", "no_baseline"]
-ClientEvent = Literal["start", "photo_taken", "photo_failed", "no_reply", "human_requested"]
-QuestionKind = Literal["ask", "clarify", "narrow", "read_back", "risk", "photo", "report", "correction"]
+Source = Literal[
+    "reader", "model", "read_back", "set_info", "fastgpt", "import", "advisor", "choice", "derived"
+]
+Doubt = Literal["unsure", "disputed", "unbacked", "wide", "no_baseline", "suspected"]
+ClientEvent = Literal["start", "photo_taken", "photo_failed", "no_reply", "human_requested", "choice", "skip"]
+QuestionKind = Literal[
+    "ask", "clarify", "narrow", "read_back", "risk", "photo", "report", "correction", "which"
+]
 
 
 class Evidence(Frozen):
@@ -45,6 +49,10 @@ class Question(Frozen):
     keys: tuple[str, ...] = ()
     risk: str | None = None
     clarifications: int = 0
+    insisted: bool = False
+    """The caller has been asked to pick one of its two choices."""
+    later_risks: tuple[str, ...] = ()
+    """Suspected, and still to be asked about."""
 
 
 class ClientWords(Frozen):
@@ -79,6 +87,8 @@ class MessageWords(ClientWords):
     reply_to: str | None = None
     photo_ref: str | None = None
     photo_sha256: str | None = None
+    choice: FieldValue | None = None
+    """The value of a tapped choice, whose label is the text."""
 
 
 class MessageReceived(ClientWrite):
@@ -100,6 +110,8 @@ class MessageReceived(ClientWrite):
 class TurnWords(RunWords):
     reply: str = ""
     values: Mapping[str, FieldValue] = {}
+    proposals: tuple[Fill, ...] = ()
+    """Changes that wait for the caller's yes. Until then, the fields keep what they hold."""
 
 
 class TurnClosed(RunClosed):

@@ -33,7 +33,10 @@ source:
   set_info: Set through the API | 通过接口写入
   fastgpt: Set by FastGPT | 由 FastGPT 写入
   import: Imported from another system | 由其他系统导入
+  choice: The caller tapped it | 报案人点选
+  derived: Worked out from other fields | 由其他字段推算
 doubt:
+  suspected: The caller's words may tell of an injury | 原话可能提到有人受伤
   no_baseline: A relative time, with no reliable clock to count from | 相对时间，但没有可靠的起算时刻
   unsure: Code was not sure of the words | 代码对原话没有把握
   disputed: Code and the model differed | 代码与模型的结果不一致
@@ -61,6 +64,9 @@ stage:
   0004: "Hand-off: out of scope | 转人工：不适用快处"
   0005: "Hand-off: silence | 转人工：无应答"
 reason:
+  photo_skipped: The caller skipped the photo | 报案人跳过了拍照
+  skipped: The stage did not apply | 该阶段不适用
+  answer_corrected: An answer was corrected | 回答已更正
   greeted: Greeted | 已问候
   one_vehicle: One vehicle | 单车事故
   two_or_more_vehicles: Two or more vehicles | 两车及以上
@@ -89,6 +95,8 @@ handoff:
   facility_hit: Building or facility hit | 碰撞建筑物或公共设施
   dangerous_goods: Dangerous goods | 载有危险品
 client_event:
+  choice: Tapped a choice | 点选
+  skip: Skipped | 跳过
   start: Opened the app | 打开报案
   photo_taken: Photo taken | 拍摄完成
   photo_failed: Photo failed | 拍摄失败
