@@ -26,6 +26,7 @@ from app.settings import Settings, parse_master_key
 from app.store.cluster import ClusterError, private_cluster
 from app.store.database import open_database
 from app.store.keyring import Keyring
+from app.store.listings import Listings
 from app.store.local_key import local_master_key
 from app.store.locks import open_locks
 from app.store.log import Clock, Log
@@ -105,7 +106,9 @@ async def open_service(
         )
         watcher = Watcher(log.database)
         stack.callback(watcher.close)
-        service = Service(settings, log, locks, watcher, backend, native.wording, drafter, fastgpt)
+        service = Service(
+            settings, log, locks, watcher, Listings(log), backend, native.wording, drafter, fastgpt
+        )
         stack.push_async_callback(service.drain)
         yield service
 

@@ -25,7 +25,7 @@ class Job:
 
 
 def jobs(service: Service) -> list[Job]:
-    return []
+    return [Job("listings", service.listings.complete, every=30)]
 
 
 @asynccontextmanager

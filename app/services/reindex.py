@@ -1,4 +1,4 @@
-"""Rebuilds `stream_heads`, which serves lists and searches, from the log."""
+"""Rebuilds `stream_heads` and `conversation_heads`, which serve lists and searches, from the log."""
 
 from collections.abc import AsyncIterator
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from app.errors import Code, Problem
 from app.services.service import Service
 from app.store.inspection import pages_of_heads
+from app.store.listings import relist
 from app.store.reindex import rebuild_head
 from projections.customer import CUSTOMER_FOLD
 from projections.drafts import DRAFTS_FOLD
@@ -33,10 +34,12 @@ async def _rebuild(service: Service, stream: str) -> str | None:
     fold = FOLDS.get(stream.removesuffix(id_of(stream)))
     if fold is None:
         return f"This release does not know what kind of stream {stream} is."
+    damage = None
     try:
         await rebuild_head(service.log, stream, fold)
     except Problem as problem:
         if problem.code is not Code.LOG_UNREADABLE:
             raise
-        return problem.detail
-    return None
+        damage = problem.detail
+    await relist(service.log, stream, fold)
+    return damage

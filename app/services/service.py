@@ -12,6 +12,7 @@ from app.backends.backend import Backend
 from app.backends.fastgpt.client import FastGPT
 from app.intake.wording import Wording
 from app.settings import Settings
+from app.store.listings import Listings
 from app.store.locks import Locks
 from app.store.log import Log, Snapshot
 from app.store.watcher import Watcher
@@ -27,6 +28,7 @@ class Service:
     log: Log
     locks: Locks
     watcher: Watcher
+    listings: Listings
     backend: Backend
     wording: Wording
     drafter: Drafter

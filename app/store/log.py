@@ -1,6 +1,7 @@
 """Reads streams and appends to them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import reduce
@@ -111,12 +112,13 @@ class Log:
         head = append.envelopes[-1]
         state = at.after(events, head.recorded_at, actor)
         summary = at.fold.summarise(state)
-        refs = sorted(self.keys.digest(*ref) for ref in summary.refs)
+        listed = set(at.fold.summarise(at.state).conversations)
+        listings = [listing for listing in summary.conversations if listing not in listed]
         keys = {
             seq: self.keyring.wrap(key, data_key_name(stream, seq)) for seq, key in append.new_keys.items()
         }
         try:
-            await self.database.fetch(*append_statement(append, at.head, keys, summary, refs))
+            await self.database.fetch(*append_statement(append, at.head, keys, summary, listings, self.keys))
         except (psycopg.errors.UniqueViolation, psycopg.errors.DivisionByZero):
             # A statement whose acknowledgement was lost is sent again, and then conflicts with itself.
             stored = await self.envelope(stream, head.seq)
@@ -139,6 +141,14 @@ class Log:
             return {seq: self.keyring.unwrap(key, data_key_name(stream, seq)) for seq, key in wrapped.items()}
         except CannotUnwrap as error:
             raise Problem(Code.LOG_UNREADABLE, f"A data key of {stream} does not open: {error}.") from None
+
+    def unwrap_each(self, stream: str, wrapped: dict[int, Wrapped]) -> DataKeys:
+        """Those that open: one damaged key must not hide the other conversations."""
+        keys: dict[int, bytes] = {}
+        for seq, key in wrapped.items():
+            with suppress(Problem):
+                keys |= self.unwrap(stream, {seq: key})
+        return keys
 
     def _extended(
         self, known: Snapshot[State], tail: Sequence[Envelope], wrapped: dict[int, Wrapped]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from app.store.log import Log
+from app.store.statements import digests
 from projections.fold import Fold
 
 _SEEN = """
@@ -28,7 +29,7 @@ async def rebuild_head(log: Log, stream: str, fold: Fold[Any]) -> None:
         if not before or snapshot.head is None:
             return
         (seen, started_at), summary = before[0], fold.summarise(snapshot.state)
-        refs = sorted(log.keys.digest(*ref) for ref in summary.refs)
+        refs = digests(summary.refs, log.keys)
         place = (stream, snapshot.seq, started_at, snapshot.head.recorded_at)
         shown = (summary.stage, summary.reason, list(summary.flags), refs)
         if await log.database.fetch(_REPLACE, (*place, *shown, seen)):

@@ -62,8 +62,31 @@ stream_heads = Table(
     Column("reason", Text),
     Column("flags", ARRAY(Text), nullable=False),
     Column("refs", ARRAY(Text), nullable=False),
+    Column("listed_seq", Integer, nullable=False, server_default=text("0")),
     Index("stream_heads_by_start", "started_at", "stream"),
     Index("stream_heads_by_ref", "refs", postgresql_using="gin"),
+)
+
+conversation_heads = Table(
+    "conversation_heads",
+    metadata,
+    Column("stream", _Name, primary_key=True),
+    Column("conversation", Integer, primary_key=True),
+    Column("started_at", DateTime(timezone=True), nullable=False),
+    Column("ended_at", DateTime(timezone=True)),
+    Column("stage", Text, nullable=False),
+    Column("reason", Text),
+    Column("flags", ARRAY(Text), nullable=False),
+    Column("refs", ARRAY(Text), nullable=False),
+    Column("opened_at", DateTime(timezone=True)),
+    Column("closed_at", DateTime(timezone=True)),
+    Column("advisor", Text),
+    Column("waiting_since", DateTime(timezone=True)),
+    Column("unanswered", ARRAY(Integer), nullable=False),
+    Index("conversation_heads_by_start", "started_at", "stream", "conversation"),
+    Index("conversation_heads_by_ref", "refs", postgresql_using="gin"),
+    Index("open_cases", "opened_at", postgresql_where=text("opened_at IS NOT NULL AND closed_at IS NULL")),
+    Index("closed_cases", "closed_at", postgresql_where=text("closed_at IS NOT NULL")),
 )
 
 service_keys = Table(
@@ -94,6 +117,7 @@ SERVICE_GRANTS = {
     "events": "SELECT, INSERT",
     "templates": "SELECT, INSERT",
     "stream_heads": "SELECT, INSERT, UPDATE",
+    "conversation_heads": "SELECT, INSERT, UPDATE, DELETE",
     "data_keys": "SELECT, INSERT, UPDATE, DELETE",
     "service_keys": "SELECT, INSERT, UPDATE",
     "alembic_version": "SELECT",

@@ -1,15 +1,16 @@
 """The two hot statements, written out: SQLAlchemy would more than double their cost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from psycopg.types.json import Jsonb
 
 from app.store.keyring import Wrapped
+from app.store.service_keys import ServiceKeys
 from projections.codec import Append
 from projections.envelope import Envelope
-from projections.fold import Summary
+from projections.fold import Listing, Ref, Summary
 
 # The row at `known` comes back only for its hash. Keys are joined in, so that they and the events are
 # from one snapshot, whatever an erasure does meanwhile.
@@ -27,10 +28,15 @@ _EVENTS = """new_events AS (
                         key_commitment, key_id, hash, signature)
     VALUES {rows})"""
 _HEAD = """head AS (
-    INSERT INTO stream_heads (stream, seq, started_at, updated_at, stage, reason, flags, refs)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, %s)
+    INSERT INTO stream_heads (stream, seq, started_at, updated_at, stage, reason, flags, refs, listed_seq)
+    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)
     ON CONFLICT (stream) DO UPDATE SET seq = excluded.seq, updated_at = excluded.updated_at,
-        stage = excluded.stage, reason = excluded.reason, flags = excluded.flags, refs = excluded.refs)"""
+        stage = excluded.stage, reason = excluded.reason, flags = excluded.flags, refs = excluded.refs,
+        listed_seq = CASE WHEN stream_heads.listed_seq = stream_heads.seq THEN excluded.seq ELSE 0 END)"""
+_LISTINGS = f"""
+    INSERT INTO conversation_heads (stream, {", ".join(Listing._fields)}) VALUES {{rows}}
+    ON CONFLICT (stream, conversation) DO UPDATE
+    SET {", ".join(f"{name} = excluded.{name}" for name in Listing._fields[1:])}"""
 _NEW_KEYS = "new_keys AS (INSERT INTO data_keys (stream, seq, master_id, wrapped) VALUES {rows})"
 _DESTROY_KEYS = "destroyed AS (DELETE FROM data_keys WHERE stream = %s)"
 # The primary key refuses an append when the stream is longer than expected. When it is shorter or differs,
@@ -39,29 +45,59 @@ _EXPECT_HEAD = "SELECT 1 / count(*) FROM events WHERE stream = %s AND seq = %s A
 
 
 def append_statement(
-    append: Append, expected: Envelope | None, keys: dict[int, Wrapped], summary: Summary, refs: Sequence[str]
+    append: Append,
+    expected: Envelope | None,
+    keys: dict[int, Wrapped],
+    summary: Summary,
+    listings: Sequence[Listing],
+    service_keys: ServiceKeys,
 ) -> tuple[str, list[Any]]:
     """One statement with multi-row VALUES: atomic with no BEGIN, and routed to a single shard on Citus."""
     last = append.envelopes[-1]
     stream, at = last.stream, last.recorded_at
-    parameters: list[Any] = []
+    parameters = _listing_values(stream, listings, service_keys)
     for event in append.envelopes:
         parameters += (stream, event.seq, event.format, event.type, event.version, at, event.actor)
         parameters += (Jsonb(event.data), event.sealed, event.key_commitment, event.key_id)
         parameters += (event.hash, event.signature)
-    parameters += (stream, last.seq, at, at, summary.stage, summary.reason, list(summary.flags), list(refs))
+    parameters += (stream, last.seq, at, at, summary.stage, summary.reason, list(summary.flags))
+    # A head that has gone missing comes back as not listed.
+    parameters += (digests(summary.refs, service_keys), 0 if expected else last.seq)
     for seq, wrapped in keys.items():
         parameters += (stream, seq, *wrapped)
     if append.destroys_keys:
         parameters.append(stream)
     if expected:
         parameters += (stream, expected.seq, expected.hash)
-    return _text(len(append.envelopes), len(keys), append.destroys_keys, expected is not None), parameters
+    text = _text(len(append.envelopes), len(listings), len(keys), append.destroys_keys, expected is not None)
+    return text, parameters
+
+
+def listings_statement(stream: str, listings: Sequence[Listing], keys: ServiceKeys) -> tuple[str, list[Any]]:
+    return _listings_text(len(listings)), _listing_values(stream, listings, keys)
+
+
+def digests(refs: Iterable[Ref], keys: ServiceKeys) -> list[str]:
+    return sorted(keys.digest(*ref) for ref in refs)
+
+
+def _listings_text(count: int) -> str:
+    return _LISTINGS.format(rows=_rows(count, columns=1 + len(Listing._fields)))
+
+
+def _listing_values(stream: str, listings: Sequence[Listing], keys: ServiceKeys) -> list[Any]:
+    values: list[Any] = []
+    for listing in listings:
+        arrays = {"flags": list(listing.flags), "unanswered": list(listing.unanswered)}
+        values += (stream, *(listing._asdict() | arrays | {"refs": digests(listing.refs, keys)}).values())
+    return values
 
 
 @lru_cache(maxsize=64)
-def _text(events: int, keys: int, destroys_keys: bool, expects_head: bool) -> str:
-    steps = [_EVENTS.format(rows=_rows(events, columns=13)), _HEAD]
+def _text(events: int, listings: int, keys: int, destroys_keys: bool, expects_head: bool) -> str:
+    # PostgreSQL runs these steps from the last to the first, so the head is locked before the listings are.
+    steps = [f"listings AS ({_listings_text(listings)})"] if listings else []
+    steps += (_EVENTS.format(rows=_rows(events, columns=13)), _HEAD)
     if keys:
         steps.append(_NEW_KEYS.format(rows=_rows(keys, columns=4)))
     if destroys_keys:

@@ -44,7 +44,12 @@ def moved(server_url):
 
 
 def test_reports_are_the_same_and_a_running_server_carries_on(moved):
-    assert sorted(sql(moved["owner"], DISTRIBUTED)) == [("data_keys",), ("events",), ("stream_heads",)]
+    assert sorted(sql(moved["owner"], DISTRIBUTED)) == [
+        ("conversation_heads",),
+        ("data_keys",),
+        ("events",),
+        ("stream_heads",),
+    ]
     assert reports(moved["service"]) == moved["before"]
     for name in "abcdef":
         play(moved["api"].session(name), TWO_VEHICLES[3:])

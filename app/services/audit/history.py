@@ -1,7 +1,5 @@
 """Reads a whole stream for an audit, and records who has seen its content."""
 
-from contextlib import suppress
-
 from app.errors import Code, Problem
 from app.services.runs import commit
 from app.services.service import Service
@@ -25,12 +23,8 @@ async def read_entries(
     envelopes, wrapped = await whole_stream(service.log.database, storable(stream))
     if not envelopes and not may_be_empty:
         raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)[:128]!r}.")
-    keys: dict[int, bytes] = {}
-    for seq, key in wrapped.items() if reveal else ():
-        # One damaged key must not hide the other conversations.
-        with suppress(Problem):
-            keys |= service.log.unwrap(stream, {seq: key})
-    return list(open_history(envelopes, keys if reveal else None, kept=wrapped))
+    keys = service.log.unwrap_each(stream, wrapped) if reveal else None
+    return list(open_history(envelopes, keys, kept=wrapped))
 
 
 async def record_access(service: Service, session_id: str, actor: str, what: str) -> None:

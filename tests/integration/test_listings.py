@@ -1,0 +1,70 @@
+"""`conversation_heads` equals the fold, whichever release wrote the events."""
+
+import asyncio
+
+from app.bootstrap import open_service
+from app.intake.utterance import Utterance
+from app.services.chat import chat
+from app.services.delete_session import delete_session
+from app.services.runs import Write
+from app.services.set_info import set_info
+from projections.events.session import ConversationDeleted
+from tests.integration.test_stored_format import MASTER_KEY, load
+from tests.support.custody import run, tamper
+from tests.support.serving import settings_for, sql
+
+ROWS = """SELECT stream, conversation, stage, flags, cardinality(refs), opened_at IS NOT NULL
+          FROM conversation_heads ORDER BY 1, 2"""
+EVERYTHING = "SELECT * FROM conversation_heads ORDER BY stream, conversation"
+
+
+async def test_the_released_format_is_filled_in(own_database_url):
+    async with open_service(settings_for(load(own_database_url), master_key=MASTER_KEY)) as service:
+        await service.listings.complete()
+    assert sql(own_database_url, ROWS) == [
+        ("session/claim", 1, "1002", ["failed"], 1, False),
+        ("session/deleted", 1, "1001", ["deleted"], 0, False),
+        ("session/deleted", 2, "0003", ["handled"], 0, True),
+        ("session/erased", 1, "1001", ["erased"], 0, False),
+    ]
+
+
+async def test_appends_write_what_a_rebuild_writes(own_database_url):
+    async with open_service(settings_for(own_database_url)) as service:
+        await set_info(service, Write("s", "app", customer_id="c-1"), {"ywrysw": True})
+        await delete_session(service, Write("s", "app"))
+        await chat(service, Write("s", "app", customer_id="c-2"), Utterance(None, "human_requested"))
+        await chat(service, Write("s", "app", customer_id="c-3"), Utterance("还有人吗"))
+    assert sql(own_database_url, ROWS) == [
+        ("session/s", 1, "0003", ["deleted"], 1, True),
+        ("session/s", 2, "0001", ["second_customer"], 1, True),
+    ]
+    written = sql(own_database_url, EVERYTHING)
+    sql(own_database_url, "UPDATE conversation_heads SET conversation = conversation + 5")
+    await asyncio.to_thread(run, own_database_url, "reindex")
+    assert sql(own_database_url, EVERYTHING) == written
+
+
+async def test_an_older_replica_s_write_is_found_under_a_newer_one_s(own_database_url):
+    async with open_service(settings_for(own_database_url)) as service:
+        await set_info(service, Write("s", "app"), {"ywrysw": True})
+        # An older release deletes with no mark, and knows neither the table nor `listed_seq`.
+        await service.log.append(await service.session("s"), [ConversationDeleted()], "app")
+        sql(own_database_url, "UPDATE conversation_heads SET flags = '{}', opened_at = now()")
+        sql(own_database_url, "UPDATE stream_heads SET listed_seq = 2")
+        await set_info(service, Write("s", "app"), {"jdcsl": 2})
+        await service.listings.catch_up()
+    assert sql(own_database_url, ROWS) == [
+        ("session/s", 1, "0003", ["deleted"], 0, False),
+        ("session/s", 2, "1001", [], 0, False),
+    ]
+
+
+async def test_a_session_whose_chain_is_broken_is_listed(own_database_url):
+    async with open_service(settings_for(own_database_url)) as service:
+        await set_info(service, Write("s", "app", customer_id="c-1"), {"ywrysw": True})
+    tamper(own_database_url, "UPDATE events SET actor = 'other' WHERE {own}", "s")
+    sql(own_database_url, "DELETE FROM conversation_heads; UPDATE stream_heads SET listed_seq = 0")
+    async with open_service(settings_for(own_database_url)) as service:
+        await service.listings.catch_up()
+    assert sql(own_database_url, ROWS) == [("session/s", 1, "0003", [], 1, True)]
