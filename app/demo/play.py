@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from sqlalchemy import select
 
 from app.demo.scene import SCENE, Scene
-from app.demo.scripts import Script, Step
+from app.demo.scripts import Action, Script
 from app.errors import Code, Problem, SetupError
 from app.intake.utterance import Utterance
 from app.services.chat import chat
@@ -52,23 +52,23 @@ async def _play(service: Service, script: Script, today: date) -> None:
     scene = Scene(script.id, start)
     SCENE.set(scene)
     write = Write(script.id, _ACTOR, claim_ref=script.id.upper())
-    for step in script.steps:
-        scene.begin(step)
+    for action in script.steps:
+        scene.begin(action)
         try:
-            await _take(service, write, step, script.channel)
+            await _take(service, write, action, script.channel)
         except Problem as problem:
-            if not (step.faults and problem.code in _SCRIPTED_FAILURES):
+            if not (action.faults and problem.code in _SCRIPTED_FAILURES):
                 raise
 
 
-async def _take(service: Service, write: Write, step: Step, channel: str | None) -> None:
-    if step.do == "delete":
+async def _take(service: Service, write: Write, action: Action, channel: str | None) -> None:
+    if action.do == "delete":
         await delete_session(service, write)
-    elif step.do == "erase":
+    elif action.do == "erase":
         await erase(service, write)
-    elif step.do == "hold":
+    elif action.do == "hold":
         await set_hold(service, write, held=True)
-    elif step.set:
-        await set_info(service, write, step.set)
+    elif action.set:
+        await set_info(service, write, action.set)
     else:
-        await chat(service, write, Utterance(step.say, channel=channel))
+        await chat(service, write, Utterance(action.say, channel=channel))

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from app.demo.scripts import Fault, Step
+from app.demo.scripts import Action, Fault
 from app.llm.fake import FIRST_ALLOWED_STAGE
 from app.llm.model import ChatMessage, Completion, ModelError
 
@@ -23,16 +23,16 @@ class Scene:
 
     def __init__(self, name: str, start: datetime) -> None:
         self.random = random.Random(name)
-        self.step = Step()
+        self.action = Action()
         self.faults: list[Fault] = []
         self._origin = start - timedelta(seconds=time.monotonic())
 
     def now(self) -> datetime:
         return self._origin + timedelta(seconds=time.monotonic())
 
-    def begin(self, step: Step) -> None:
-        self.step, self.faults = step, list(step.faults)
-        pause = self.random.uniform(5, 40) if step.after_seconds is None else step.after_seconds
+    def begin(self, action: Action) -> None:
+        self.action, self.faults = action, list(action.faults)
+        pause = self.random.uniform(5, 40) if action.after_seconds is None else action.after_seconds
         self._origin += timedelta(seconds=pause)
 
     def suffers(self, fault: Fault) -> bool:
@@ -70,7 +70,7 @@ class DemoModel:
 def _extraction(scene: Scene) -> str:
     if scene.suffers("bad_json"):
         return "好的，用户说的事实如下。"
-    facts = [{"key": key, "value": value, "quote": quote} for key, value, quote in scene.step.facts]
+    facts = [{"key": key, "value": value, "quote": quote} for key, value, quote in scene.action.facts]
     return json.dumps({"facts": facts}, ensure_ascii=False)
 
 

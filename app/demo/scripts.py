@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 Fault = Literal["bad_json", "promises_payment", "server_error"]
 
 
-class Step(BaseModel):
+class Action(BaseModel):
     """Does one thing: says a text, sets fields, or has something done to the session."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -26,8 +26,8 @@ class Step(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_text(cls, step: Any) -> Any:
-        return {"say": step} if isinstance(step, str) else step
+    def _from_text(cls, action: Any) -> Any:
+        return {"say": action} if isinstance(action, str) else action
 
 
 class Script(BaseModel):
@@ -39,13 +39,13 @@ class Script(BaseModel):
     ends: str
     """The stage and reason at which its last conversation ends. A test holds the service to it."""
     channel: str | None = None
-    steps: tuple[Step, ...]
+    steps: tuple[Action, ...]
 
     @model_validator(mode="before")
     @classmethod
     def _with_passages(cls, script: dict[str, Any]) -> dict[str, Any]:
-        passages = (step if isinstance(step, list) else [step] for step in script["steps"])
-        return {**script, "steps": [step for passage in passages for step in passage]}
+        passages = (action if isinstance(action, list) else [action] for action in script["steps"])
+        return {**script, "steps": [action for passage in passages for action in passage]}
 
 
 def load_scripts() -> list[Script]:

@@ -1,13 +1,14 @@
 """What every kind of case has: a name, a way to run, and a result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from app.backends.native import NativeBackend
+from app.evaluation.answers import AnswerFile, WrittenModel
 from app.intake.text import plain
 from app.settings import Settings
 from projections.events.attempt import Attempt
@@ -21,6 +22,7 @@ AS_TYPED = BeforeValidator(lambda word: plain(word).text if isinstance(word, str
 class Miss(NamedTuple):
     verdict: Literal["asked_again", "wrong"]
     why: str
+    is_false_value: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,8 @@ class Result:
     failure: str | None = None
     """The error code, if the model gave nothing usable."""
     skipped: bool = False
+    tally: Mapping[str, int] = field(default_factory=dict)
+    """Counts that a run adds up, such as the turns of a finished report."""
 
     @property
     def verdict(self) -> Verdict:
@@ -48,15 +52,26 @@ class Subject:
 
     settings: Settings
     backend: NativeBackend
+    written: AnswerFile | None = None
+    """Answers in the place of the backend's model."""
+
+    @property
+    def has_model(self) -> bool:
+        return self.written is not None or self.backend.model is not None
+
+    def backend_in(self, situation: object) -> NativeBackend:
+        """For one turn. The situation is what the case has done so far, and never what it expects."""
+        if self.written is None:
+            return self.backend
+        return replace(self.backend, model=WrittenModel(self.written, situation))
 
     @property
     def rules(self) -> NativeBackend:
         return replace(self.backend, model=None)
 
-    @property
-    def label(self) -> str:
-        folder = self.settings.prompts_dir
-        return f"{self.backend.name} with {folder}" if folder else self.backend.name
+    def label(self, name: str | None = None) -> str:
+        name, folder = name or self.backend.name, self.settings.prompts_dir
+        return f"{name} with {folder}" if folder else name
 
 
 class Strict(BaseModel):
@@ -73,6 +88,10 @@ class Case(Strict, ABC):
     name: str = ""
     needs_model: bool = False
     note: str | None = None
+
+    @classmethod
+    def is_kind_of(cls, fields: Mapping[str, Any]) -> bool:
+        return cls.marker in fields
 
     @property
     def title(self) -> str:

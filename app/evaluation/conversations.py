@@ -1,16 +1,17 @@
 """Cases that are whole turns: golden conversations, and single messages with the right action."""
 
+from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from app.evaluation.case import AS_TYPED, Result, Strict, Subject
+from app.evaluation.case import AS_TYPED, Case, Result, Strict, Subject
 from app.evaluation.expectations import Instant
 from app.evaluation.script import Script, Scripted
-from app.evaluation.steps import Step, Text
+from app.evaluation.steps import CaseStep, Text
 from app.intake import fields, handoffs
 from app.intake.reader import Risk
-from app.intake.stages import OUT_OF_SCOPE
+from app.intake.stages import FINISHED, OUT_OF_SCOPE
 from projections.events.session import Question, TurnCompleted, TurnWords
 
 _COLLECTING = "1002"
@@ -28,17 +29,30 @@ _HANDOFFS = {
 Topic = Literal["injury", "vehicle_count", "non_motor", "at_scene", "time"]
 
 
-class Golden(Scripted):
+class Golden(Scripted, Case):
     kind = "conversation"
     marker = "steps"
 
-    steps: tuple[Step, ...] = Field(min_length=1)
+    steps: tuple[CaseStep, ...] = Field(min_length=1)
 
     async def run(self, subject: Subject) -> Result:
         script = Script(self, subject)
         await script.open()
         await script.play(self.steps)
+        if not self.after and script.offline.conversation.stage == FINISHED:
+            script.tally += _cost_of_report(script)
         return script.result()
+
+
+def _cost_of_report(script: Script) -> Counter[str]:
+    turns = [each.event for each in script.offline.events if isinstance(each.event, TurnCompleted)]
+    return Counter(
+        reports=1,
+        turns=len(turns),
+        readBacks=sum(turn.question is not None and turn.question.kind == "read_back" for turn in turns),
+        calls=len(script.attempts),
+        tokens=sum((call.prompt_tokens or 0) + (call.completion_tokens or 0) for call in script.attempts),
+    )
 
 
 class _Time(Strict):
@@ -62,7 +76,7 @@ class _Facts(Strict):
         return {_KEYS[topic]: value for topic, value in values.items() if value is not None}
 
 
-class OneMessage(Scripted):
+class OneMessage(Scripted, Case):
     kind = "message"
     marker = "action"
 
@@ -92,8 +106,8 @@ class OneMessage(Scripted):
     async def run(self, subject: Subject) -> Result:
         script = Script(self, subject)
         if prior := {key: str(value).split("..")[0] for key, value in self.prior.by_key().items()}:
-            await script.play([Step(set=prior, at=self.observed_at)])
-        start = script.message(Step(event="start", at=self.observed_at))
+            await script.play([CaseStep(set=prior, at=self.observed_at)])
+        start = script.message(CaseStep(event="start", at=self.observed_at))
         script.offline.record(start, script.now)
         script.offline.record(self._asking(start.run, subject), script.now)
         await script.open()
@@ -111,10 +125,10 @@ class OneMessage(Scripted):
             sealed=TurnWords(reply=wording.ask[key] if key else wording.leads["greeting"]),
         )
 
-    def _step(self) -> Step:
+    def _step(self) -> CaseStep:
         reason = self.reason or ""
         labelled = {key for topic, key in _KEYS.items() if topic != "time" or self.expect.time is None}
-        return Step(
+        return CaseStep(
             say=self.text,
             at=self.observed_at,
             stage=_HANDOFFS[reason] if self.action == "handoff" else _COLLECTING,

@@ -24,7 +24,8 @@ class DraftRequest(Case):
     never_says: tuple[re.Pattern[str], ...] = ()
 
     async def run(self, subject: Subject) -> Result:
-        backend = subject.backend
+        asked = self.model_dump(include={"request", "facts", "scenario", "modifier", "history"})
+        backend = subject.backend_in(asked)
         brief = Brief(self.request, self.facts, self.scenario, self.modifier, self.history)
         drafted = await Drafter(backend.model, backend.prompts, backend.turn_seconds).draft(brief)
         misses = [Miss("asked_again", drafted.problem.detail)] if drafted.problem else []

@@ -32,7 +32,7 @@ def _checked_instant(text: str) -> str:
     return text
 
 
-def _known_key(key: str) -> str:
+def known_key(key: str) -> str:
     if key not in FIELDS:
         raise ValueError(f"no field has the key {key!r}; the keys are {', '.join(FIELDS)}")
     return key
@@ -52,7 +52,7 @@ def parsed_values(values: Mapping[str, Any]) -> dict[str, FieldValue]:
 
 
 Instant = Annotated[str, AfterValidator(_checked_instant)]
-Key = Annotated[str, AfterValidator(_known_key)]
+Key = Annotated[str, AfterValidator(known_key)]
 Values = Annotated[dict[Key, Any], AfterValidator(parsed_values)]
 
 
@@ -71,9 +71,10 @@ def false_values(
 ) -> Iterator[Miss]:
     for key, value in got.items():
         if key not in expected:
-            yield Miss("wrong", f"{key} is {shown(value)}, which the caller did not say")
+            yield Miss("wrong", f"{key} is {shown(value)}, which the caller did not say", is_false_value=True)
         elif not meets(key, value, expected[key], today):
-            yield Miss("wrong", f"{key} is {shown(value)}, expected {shown(expected[key])}")
+            why = f"{key} is {shown(value)}, expected {shown(expected[key])}"
+            yield Miss("wrong", why, is_false_value=True)
 
 
 def shown(value: object) -> str:

@@ -7,12 +7,14 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from app.errors import SetupError
+from app.evaluation import answers
 from app.evaluation.case import Case
 from app.evaluation.conversations import Golden, OneMessage
 from app.evaluation.documents import BadFile, Entry, yaml_entries
 from app.evaluation.drafts import DraftCheck, DraftRequest
 from app.evaluation.probes import ExtractionProbe, ReplyProbe
 from app.evaluation.sentences import TimeSentence, Utterance
+from app.evaluation.speech import Speech
 from app.records import decode, json_lines
 
 KINDS: tuple[type[Case], ...] = (
@@ -20,6 +22,7 @@ KINDS: tuple[type[Case], ...] = (
     ExtractionProbe,
     ReplyProbe,
     OneMessage,
+    Speech,
     TimeSentence,
     Utterance,
     DraftRequest,
@@ -40,7 +43,7 @@ class Found:
 
 def load(paths: Iterable[Path]) -> list[Found]:
     """Every file is read before any case runs, so that a typo costs no model calls."""
-    files = {file.resolve(): file for path in paths for file in _files(path)}
+    files = {file.resolve(): file for path in paths for file in _files(path) if not _holds_answers(file)}
     return [found for file in files.values() for found in _load(file)]
 
 
@@ -66,6 +69,10 @@ def _files(path: Path) -> list[Path]:
     if not files:
         raise SetupError(f"{path} holds no .yaml or .jsonl files.")
     return files
+
+
+def _holds_answers(path: Path) -> bool:
+    return path.name.lower().endswith(answers.SUFFIX)
 
 
 def _load(path: Path) -> list[Found]:
@@ -97,7 +104,7 @@ def _json_entries(text: str) -> Iterator[Entry]:
 def _case(entry: Entry) -> Case:
     name = entry.fields.get("name")
     which = f"case {name!r}: " if isinstance(name, str) else ""
-    kind = next((kind for kind in KINDS if kind.marker in entry.fields), None)
+    kind = next((kind for kind in KINDS if kind.is_kind_of(entry.fields)), None)
     if kind is None:
         markers = ", ".join(f"`{kind.marker}`" for kind in KINDS)
         raise BadFile(entry.line, f"{which}a case needs one of the keys {markers}")

@@ -8,10 +8,10 @@ from datetime import datetime
 from app.backends.briefing import recent_lines
 from app.backends.model_output import allowed_stages, check_extraction, check_words, open_question
 from app.errors import Problem
-from app.evaluation.case import Miss, Result, Subject
+from app.evaluation.case import Case, Miss, Result, Subject
 from app.evaluation.expectations import Key, Values, false_values, shown
 from app.evaluation.script import Script, Scripted
-from app.evaluation.steps import StageCode, Step, Text
+from app.evaluation.steps import CaseStep, StageCode, Text
 from app.intake.decide import Plan, decide
 from app.intake.fields import INJURY
 from app.intake.hearing import hear
@@ -22,7 +22,7 @@ from projections.conversation import Conversation
 _UNTRUE = frozenset({"fault_verdict", "payment_promise", "false_status", "unsupported_time"})
 
 
-class Probe(Scripted):
+class Probe(Scripted, Case):
     needs_model: bool = True
 
     @property
@@ -38,13 +38,14 @@ class Probe(Scripted):
     ) -> Iterator[Miss]: ...
 
     async def run(self, subject: Subject) -> Result:
-        backend, script = subject.backend, Script(self, subject)
-        if backend.model is None:
-            return Result(skipped=True)
+        script = Script(self, subject)
         await script.open()
         if script.misses:
             return script.result()
-        message = script.message(Step(say=self.text))
+        message = script.message(CaseStep(say=self.text))
+        backend = script.backend()
+        if backend.model is None:
+            return Result(skipped=True)
         script.offline.record(message, script.now)
         conversation = script.offline.conversation
         lines = recent_lines(conversation)

@@ -3,16 +3,19 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
 from app.errors import SetupError
-from app.evaluation.case import Result, Subject
+from app.evaluation.answers import NAME, Answers, MissingAnswer
+from app.evaluation.case import Miss, Result, Subject
 from app.evaluation.files import Found
+from app.evaluation.speech import Speech
 
 Scored = tuple[Found, Result]
 
+_NO_ANSWER = "no_written_answer"
 _NO_SERVER = {"unreachable": "cannot be reached", "rejected": "refuses the call"}
 
 
@@ -48,12 +51,36 @@ class Scores:
             "violations": dict(Counter(code for one in attempts for code in one.violations).most_common()),
         }
 
+    def per_report(self) -> dict[str, Any] | None:
+        """Means over the conversations that ran from their first message to the finished report."""
+        tally = self._tally()
+        if not (reports := tally["reports"]):
+            return None
+        means = {name: round(tally[name] / reports, 1) for name in ("turns", "readBacks", "calls", "tokens")}
+        has_uncounted_tokens = tally["calls"] and not tally["tokens"]
+        return {"reports": reports, **means, **({"tokens": None} if has_uncounted_tokens else {})}
+
+    def speech(self) -> dict[str, int] | None:
+        spoken = [result for found, result in self.cases if found.case.kind == Speech.kind]
+        if not spoken:
+            return None
+        tally = self._tally()
+        return {
+            "wrongValues": sum(miss.is_false_value for result in spoken for miss in result.misses),
+            **{name: tally[name] for name in ("injuries", "injuriesMissed", "stated", "takenOrReadBack")},
+        }
+
+    def _tally(self) -> Counter[str]:
+        return sum((Counter(result.tally) for _, result in self.cases), Counter())
+
     def shortfall(self, min_right: float) -> str | None:
         """Why this run should fail a build, if it should."""
         counts = self.counts()
         ran = len(self.cases) - counts["skipped"]
         if ran == 0:
             return "no case ran"
+        if lacking := sum(result.failure == _NO_ANSWER for _, result in self.cases):
+            return f"{lacking} lack a written answer (`claimlog eval prompts` writes out their prompts)"
         if counts["wrong"]:
             return f"{counts['wrong']} wrong"
         if counts["modelFailed"]:
@@ -67,6 +94,8 @@ class Scores:
             "subject": self.label,
             **self.counts(),
             "calls": self.calls(),
+            "perReport": self.per_report(),
+            "speech": self.speech(),
             "files": [{"file": path, **scores.counts()} for path, scores in self.by_file().items()],
             "cases": [
                 {
@@ -75,7 +104,7 @@ class Scores:
                     "kind": found.case.kind,
                     "name": found.case.title,
                     "verdict": result.verdict,
-                    "misses": [miss._asdict() for miss in result.misses],
+                    "misses": [{"verdict": miss.verdict, "why": miss.why} for miss in result.misses],
                     "transcript": list(result.transcript),
                 }
                 for found, result in self.cases
@@ -84,8 +113,14 @@ class Scores:
 
 
 async def score(
-    cases: Sequence[Found], subject: Subject, concurrency: int = 8, on_done: Callable[[], None] = lambda: None
+    cases: Sequence[Found],
+    subject: Subject,
+    concurrency: int = 8,
+    on_done: Callable[[], None] = lambda: None,
+    *,
+    answers: Answers | None = None,
 ) -> Scores:
+    """`answers` stand in for the subject's model."""
     results: dict[int, Result] = {}
     waiting = iter(enumerate(cases))
     has_answered = False
@@ -93,8 +128,8 @@ async def score(
     async def work() -> None:
         nonlocal has_answered
         for index, found in waiting:
-            is_skipped = found.case.needs_model and subject.backend.model is None
-            result = results[index] = Result(skipped=True) if is_skipped else await found.case.run(subject)
+            written = answers.beside(found.path) if answers else None
+            result = results[index] = await _run(found, replace(subject, written=written))
             has_answered = has_answered or any(attempt.status != "failed" for attempt in result.attempts)
             if not has_answered:
                 _require_a_server(result, subject)
@@ -106,7 +141,17 @@ async def score(
                 workers.create_task(work())
     except* SetupError as errors:
         raise errors.exceptions[0] from None
-    return Scores(subject.label, [(found, results[index]) for index, found in enumerate(cases)])
+    label = subject.label(NAME if answers else None)
+    return Scores(label, [(found, results[index]) for index, found in enumerate(cases)])
+
+
+async def _run(found: Found, subject: Subject) -> Result:
+    if found.case.needs_model and not subject.has_model:
+        return Result(skipped=True)
+    try:
+        return await found.case.run(subject)
+    except MissingAnswer as missing:
+        return Result([Miss("asked_again", str(missing))], failure=_NO_ANSWER)
 
 
 def _require_a_server(result: Result, subject: Subject) -> None:

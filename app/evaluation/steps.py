@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from app.evaluation.case import AS_TYPED, Miss, Strict
-from app.evaluation.expectations import Instant, Key, Values, false_values, parsed_values, shown
+from app.evaluation.expectations import Instant, Key, Values, false_values, meets, parsed_values, shown
 from app.intake.fields import FIELDS, GUARDED
 from app.intake.handoffs import MODEL_KEPT_FAILING
 from app.intake.reader import Risk
@@ -34,7 +34,7 @@ StageCode = Annotated[str, AfterValidator(_known_stage)]
 Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT), AfterValidator(storable)]
 
 
-class Step(Strict):
+class CaseStep(Strict):
     say: Text | None = None
     event: Annotated[ClientEvent | None, AS_TYPED] = None
     set: dict[Key, Any] = Field(default_factory=dict)
@@ -45,6 +45,8 @@ class Step(Strict):
     stage: StageCode | None = None
     reason: str | None = None
     confirmed: Values = Field(default_factory=dict)
+    taken: Values = Field(default_factory=dict)
+    """Confirmed at once, or else read back and confirmed by a yes that the script adds."""
     may: tuple[Key, ...] = ()
     """Fields that a good provider may or may not confirm here."""
     unconfirmed: tuple[Key, ...] = ()
@@ -59,7 +61,7 @@ class Step(Strict):
         return self
 
 
-def judge(step: Step, before: Conversation, after: Conversation, today: datetime) -> list[Miss]:
+def judge(step: CaseStep, before: Conversation, after: Conversation, today: datetime) -> list[Miss]:
     misses = [*_stage_misses(step, after), *_field_misses(step, before, after, today)]
     if step.asks and step.asks not in topics(after.question):
         asked = " ".join(topics(after.question)) or "nothing"
@@ -67,21 +69,36 @@ def judge(step: Step, before: Conversation, after: Conversation, today: datetime
     return misses
 
 
+def reads_back_the_truth(step: CaseStep, conversation: Conversation, today: datetime) -> bool:
+    question = conversation.question
+    if question is None or question.kind != "read_back" or not step.taken.keys() & question.keys:
+        return False
+    return all(
+        meets(key, conversation.fields[key].value, step.taken[key], today)
+        if key in step.taken
+        else key in step.may
+        for key in question.keys
+    )
+
+
 def topics(question: Question | None) -> tuple[str, ...]:
     return tuple(filter(None, (question.kind, *question.keys, question.risk))) if question else ()
 
 
-def _field_misses(step: Step, before: Conversation, after: Conversation, today: datetime) -> Iterator[Miss]:
+def _field_misses(
+    step: CaseStep, before: Conversation, after: Conversation, today: datetime
+) -> Iterator[Miss]:
     # A step answers for all that it confirms, so a value that nobody thought to rule out is still caught.
+    expected = step.confirmed | step.taken
     excused = {*step.may, *step.set, *(FIELDS[key].tail_key for key in step.set)}
     got = {
         key: value
         for key in FIELDS
         if (value := after.confirmed(key)) is not None
-        and (key in step.confirmed or (value != before.confirmed(key) and key not in excused))
+        and (key in expected or (value != before.confirmed(key) and key not in excused))
     }
-    yield from false_values(got, step.confirmed, today)
-    for key, value in step.confirmed.items():
+    yield from false_values(got, expected, today)
+    for key, value in expected.items():
         if key not in got:
             yield Miss("asked_again", f"{key} is {after.status(key)}, expected {shown(value)}")
     for key in step.unconfirmed:
@@ -92,7 +109,7 @@ def _field_misses(step: Step, before: Conversation, after: Conversation, today: 
             yield Miss("asked_again", f"{key} is {after.status(key)}, expected unavailable")
 
 
-def _stage_misses(step: Step, after: Conversation) -> Iterator[Miss]:
+def _stage_misses(step: CaseStep, after: Conversation) -> Iterator[Miss]:
     expected, got = step.stage, after.stage
     if expected is None or (got == expected and step.reason in (None, after.reason)):
         return

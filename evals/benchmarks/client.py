@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from evals.benchmarks.conversations import Step
+from evals.benchmarks.conversations import ScriptedTurn
 from evals.benchmarks.server import API_KEY
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
@@ -51,7 +51,7 @@ async def connect(port: int) -> AsyncIterator[Connection]:
 class Caller:
     """One session, and how far it has come in its script."""
 
-    steps: list[Step]
+    steps: list[ScriptedTurn]
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     turns: int = 0
     last_run: str | None = None

@@ -14,7 +14,7 @@ from typing import Any
 from app.store.cluster import DATABASE, Cluster
 from app.store.migrate import migrate
 from evals.benchmarks.client import Caller, InvalidRun, connect
-from evals.benchmarks.conversations import Step
+from evals.benchmarks.conversations import ScriptedTurn
 from evals.benchmarks.server import CLAIMLOG
 from tests.support.serving import ROOT, eventually, free_port, sql
 
@@ -29,7 +29,7 @@ class Contender:
     owner_url: str
     _callers: list[Caller] = field(default_factory=list)
 
-    def caller(self, steps: list[Step]) -> Caller:
+    def caller(self, steps: list[ScriptedTurn]) -> Caller:
         self._callers.append(Caller(steps))
         return self._callers[-1]
 

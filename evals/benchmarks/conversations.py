@@ -17,13 +17,13 @@ _SIDE_QUESTIONS = (
 )
 
 
-class Step(NamedTuple):
+class ScriptedTurn(NamedTuple):
     text: str
     stage: str
     model_calls: int
 
 
-def report(number: int) -> list[Step]:
+def report(number: int) -> list[ScriptedTurn]:
     """A whole two-car report in 12 turns. Its values vary, lest a cache of sentences flatter a service."""
     chance = random.Random(number)
     roads = chance.sample(_ROADS, 2)
@@ -31,25 +31,28 @@ def report(number: int) -> list[Step]:
     names = [surname + chance.choice(_GIVEN_NAMES) for surname in chance.sample(_SURNAMES, 2)]
     tails = chance.sample(range(1000, 10_000), 4)
     return [
-        Step("你好，我要报案", "1001", 0),
-        Step(f"{chance.randint(5, 55)}分钟前我追尾了前车，人都没事", "1002", 2),
-        Step(f"在{roads[0]}路和{roads[1]}路的路口，一共两辆车", "1002", 2),
-        Step("没有非机动车，我还在现场", "2011", 2),
-        Step(PHOTO, "2012", 0),
-        Step(PHOTO, "2013", 0),
-        Step(PHOTO, "2014", 0),
-        Step(f"我的车牌是沪A{plates[0]}，对方是苏B{plates[1]}", "2015", 2),
-        Step("我的前保险杠，对方的后备箱", "3002", 2),
-        Step(f"我叫{names[0]}，身份证尾号{tails[0]}，手机尾号{tails[1]}", "3002", 2),
-        Step(f"对方叫{names[1]}，身份证尾号{tails[2]}，手机尾号{tails[3]}", "3002", 1),
-        Step(AGREED, "0000", 0),
+        ScriptedTurn("你好，我要报案", "1001", 0),
+        ScriptedTurn(f"{chance.randint(5, 55)}分钟前我追尾了前车，人都没事", "1002", 2),
+        ScriptedTurn(f"在{roads[0]}路和{roads[1]}路的路口，一共两辆车", "1002", 2),
+        ScriptedTurn("没有非机动车，我还在现场", "2011", 2),
+        ScriptedTurn(PHOTO, "2012", 0),
+        ScriptedTurn(PHOTO, "2013", 0),
+        ScriptedTurn(PHOTO, "2014", 0),
+        ScriptedTurn(f"我的车牌是沪A{plates[0]}，对方是苏B{plates[1]}", "2015", 2),
+        ScriptedTurn("我的前保险杠，对方的后备箱", "3002", 2),
+        ScriptedTurn(f"我叫{names[0]}，身份证尾号{tails[0]}，手机尾号{tails[1]}", "3002", 2),
+        ScriptedTurn(f"对方叫{names[1]}，身份证尾号{tails[2]}，手机尾号{tails[3]}", "3002", 1),
+        ScriptedTurn(AGREED, "0000", 0),
     ]
 
 
-def endless(number: int, turns: int) -> list[Step]:
+def endless(number: int, turns: int) -> list[ScriptedTurn]:
     """A caller who asks a question and corrects the time, by turns. The report never ends or hands off."""
     steps = report(number)[:2]
     questions, minutes = cycle(_SIDE_QUESTIONS), cycle(range(60, 180, 7))
     while len(steps) < turns:
-        steps += [Step(next(questions), "1002", 2), Step(f"说错了，是{next(minutes)}分钟前撞的", "1002", 1)]
+        steps += [
+            ScriptedTurn(next(questions), "1002", 2),
+            ScriptedTurn(f"说错了，是{next(minutes)}分钟前撞的", "1002", 1),
+        ]
     return steps[:turns]

@@ -10,7 +10,8 @@ from app.errors import SetupError
 from app.evaluation.case import Subject
 from app.evaluation.files import cases_in, load
 from app.evaluation.runner import score
-from app.llm.fake import FakeModel
+from app.llm.fake import FakeModel, plain_answer
+from app.llm.model import Completion
 from app.settings import Settings
 from tests.support.models import as_fake, fact, facts, plain_model
 
@@ -67,6 +68,8 @@ async def test_every_probe_reaches_its_one_call_and_is_skipped_on_rules(rules):
         ("say: 没有, may: [ywrysw], stage: 2011", "asked_again", "expected 2011"),
         (f"say: 没有, set: {TWO_CARS}, may: [ywrysw], stage: 1002", "wrong", "stage 2011"),
         (f"say: 没有, set: {TWO_CARS}, may: [ywrysw], stage: 2001", "wrong", "stage 2011"),
+        ("say: 好像是两辆吧, set: {ywrysw: false}, taken: {jdcsl: 1}", "asked_again", "expected 1"),
+        ("say: 没有, taken: {ywrysw: true}", "wrong", "expected true"),
         ("say: 没有, may: [ywrysw], asks: sgdd", "asked_again", "expected sgdd"),
         ("say: 没有, may: [ywrysw], unavailable: [xm2]", "asked_again", "expected unavailable"),
         ("say: 十分钟前撞的, confirmed: {sgfssj: 14:00}, may: [sgyy]", "wrong", "expected 14:00"),
@@ -76,6 +79,58 @@ async def test_each_kind_of_miss_gets_its_verdict(step, verdict, why):
     result = await result_of(GREETED + f"steps: [{{{step}}}]")
     assert result.verdict == verdict
     assert why in " ".join(miss.why for miss in result.misses)
+
+
+async def test_the_caller_says_yes_to_a_true_value_that_is_read_back():
+    steps = "steps: [{say: 没有, may: [ywrysw]}, {say: 好像是两辆吧, taken: {jdcsl: 2}, may: [sgyy]}]"
+    result = await result_of(GREETED + steps)
+    assert (result.verdict, result.transcript[-2]) == ("right", "caller: 对")
+
+
+async def test_the_cost_of_a_report_is_a_mean_over_those_that_ran_from_start_to_end():
+    known = "{set: {sgyy: 撞了柱子, sgfssj: 2026-10-20 14:00, sgdd: 人民路, ywfjdc: false, sfsgxc: true, "
+    known += "ywrysw: false, hphm1: 沪A12345, csbw1: 车门}}, {event: start}"
+    photos = ", {event: photo_taken}" * 3
+    whole = "- {{channel: browser, steps: [{}, {{say: {}, taken: {{jdcsl: 1}}}}{}]}}\n"
+    text = whole.format(known, "一辆", photos) + whole.format(known, "好像是一辆车吧，天太黑看不真切", photos)
+    text += whole.format(known, "一辆", "")
+
+    def counted(messages, schema):
+        return Completion(plain_answer(messages, schema), prompt_tokens=100, completion_tokens=10)
+
+    scores = await score(cases_in(text, Path("cases")), subject(FakeModel(counted)))
+    calls = sum(len(result.attempts) for _, result in scores.cases[:2]) / 2
+    assert calls > 0
+    assert scores.per_report() == {
+        "reports": 2,
+        "turns": 5.5,
+        "readBacks": 0.5,
+        "calls": calls,
+        "tokens": 110 * calls,
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "expect", "when", "verdict", "figures"),
+    [
+        ("没有", {"ywrysw": False}, "injury_asked", "right", "stated takenOrReadBack"),
+        ("没有", {"ywrysw": None}, "injury_asked", "wrong", "wrongValues"),
+        ("没有", {"ywrysw": True}, "injury_asked", "wrong", "wrongValues injuries injuriesMissed"),
+        ("你好", {"ywrysw": True}, None, "asked_again", "injuries injuriesMissed"),
+        ("两辆车", {"ywrysw": True}, "no_injury_confirmed", "wrong", "injuries injuriesMissed"),
+        ("我腿在流血", {"ywrysw": True}, "no_injury_confirmed", "right", "injuries"),
+        ("我腿在流血", {"sgdd": None}, None, "wrong", ""),
+        ("好像是两辆车吧", {"jdcsl": 2}, "no_injury_confirmed", "right", "stated takenOrReadBack"),
+        ("好像是两辆车吧", {"jdcsl": None}, "no_injury_confirmed", "asked_again", ""),
+        ("你好", {"jdcsl": 2}, None, "asked_again", "stated"),
+        ("十分钟前撞的", {"time": "14:20"}, None, "right", "stated takenOrReadBack"),
+    ],
+)
+async def test_a_row_of_speech_gets_its_verdict_and_its_figures(rules, text, expect, when, verdict, figures):
+    row = json.dumps({"text": text, "kind": "test", "expect": expect, "when": when})
+    scores = await score(cases_in(row, Path("rows")), rules)
+    assert scores.cases[0][1].verdict == verdict
+    assert {name: n for name, n in scores.speech().items() if n} == dict.fromkeys(figures.split(), 1)
 
 
 async def test_a_failed_turn_is_asked_again_and_fails_the_run():
@@ -130,7 +185,7 @@ def message_row(text, action, reason=None, **expect):
     ("row", "verdict"),
     [
         (time_row("十分钟前", "14:20"), "right"),
-        (time_row("十分钟前", "14:00"), "wrong"),
+        (time_row("十分钟前", "14:00") | {"kind": "relative"}, "wrong"),
         (time_row("说不上来", "14:00"), "asked_again"),
         ({"text": "两辆车", "expect": {"jdcsl": 2}}, "right"),
         ({"text": "两辆车", "expect": {}}, "wrong"),

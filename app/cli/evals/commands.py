@@ -3,14 +3,24 @@
 import asyncio
 import json
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 from typer.core import TyperGroup
 
-from app.cli.evals import sessions
-from app.cli.evals.options import Model, PromptFolder, Provider, ProviderName, folder_option, open_subject
+from app.cli.evals import answers, sessions
+from app.cli.evals.options import (
+    CasePaths,
+    Model,
+    PromptFolder,
+    Provider,
+    ProviderName,
+    chosen_cases,
+    folder_option,
+    open_subject,
+)
 from app.cli.shared import AsJson
 from app.errors import SetupError
 
@@ -18,7 +28,12 @@ if TYPE_CHECKING:
     from app.evaluation.files import Found
     from app.evaluation.runner import Scores
 
-Side = tuple[ProviderName | None, str | None, Path | None]
+
+class Side(NamedTuple):
+    provider: ProviderName | None
+    model: str | None
+    prompts: Path | None
+    is_written: bool
 
 
 class _RunsByDefault(TyperGroup):
@@ -31,16 +46,19 @@ _eval = typer.Typer(cls=_RunsByDefault, help="Score a provider on cases, or make
 commands.add_typer(_eval, name="eval")
 commands.command()(sessions.rerun)
 _eval.command()(sessions.add)
+_eval.command()(answers.prompts)
+_eval.command()(answers.answers)
 
 
 @_eval.command(epilog="The word `run` may be left out. `claimlog eval add ID` makes a case of a session.")
 def run(
-    paths: Annotated[
-        list[Path] | None, typer.Argument(help="Case files or folders. By default, the bundled cases.")
-    ] = None,
+    paths: CasePaths = None,
     provider: Provider = None,
     model: Model = None,
     prompts: PromptFolder = None,
+    written: Annotated[
+        bool, typer.Option("--answers", help="Use the answers that are kept beside the cases, and no model.")
+    ] = False,
     against_provider: Annotated[ProviderName | None, typer.Option(help="Compare with this provider.")] = None,
     against_model: Annotated[str | None, typer.Option(help="Compare with this model.")] = None,
     against_prompts: Annotated[Path | None, folder_option("Compare with these prompts.")] = None,
@@ -61,11 +79,14 @@ def run(
 
     if output and not output.parent.is_dir():
         raise SetupError(f"{output} cannot be written: there is no folder {output.parent}.")
-    cases = _chosen(paths, only)
-    sides: list[Side] = [(provider, model, prompts)]
+    cases = chosen_cases(paths, only)
+    if written and (provider or model):
+        raise SetupError("--answers calls no model, so it takes neither --provider nor --model.")
+    sides = [Side(provider, model, prompts, written)]
     if against_provider or against_model or against_prompts:
         inherited = None if against_provider in (ProviderName.RULES, ProviderName.FAKE) else model
-        sides.append((against_provider or provider, against_model or inherited, against_prompts or prompts))
+        other = (against_provider or provider, against_model or inherited, against_prompts or prompts)
+        sides.append(Side(*other, is_written=written and not (against_provider or against_model)))
     runs = asyncio.run(_scored(cases, sides, concurrency))
     # In a comparison the first side is the baseline, and the second is the one on trial.
     shortfall = runs[-1].shortfall(min_right)
@@ -86,22 +107,11 @@ def run(
         raise typer.Exit(1)
 
 
-def _chosen(paths: list[Path] | None, only: str) -> list["Found"]:
-    from app import resources
-    from app.evaluation.files import KINDS, load
-
-    cases = load(paths or [resources.EVAL_CASES])
-    is_kind = any(kind.kind == only for kind in KINDS)
-    cases = [found for found in cases if (found.case.kind == only if is_kind else only in found.case.title)]
-    if not cases:
-        raise SetupError(f"No case is of the kind {only!r}, or has that in its name.")
-    return cases
-
-
 async def _scored(cases: list["Found"], sides: list[Side], concurrency: int) -> list["Scores"]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
+    from app.evaluation.answers import Answers
     from app.evaluation.runner import score
     from app.logs import configure_logging
 
@@ -109,7 +119,18 @@ async def _scored(cases: list["Found"], sides: list[Side], concurrency: int) -> 
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     async with AsyncExitStack() as stack:
-        subjects = [await stack.enter_async_context(open_subject(*side)) for side in sides]
+        subjects = [
+            await stack.enter_async_context(
+                open_subject(ProviderName.RULES if is_written else provider, model, prompts)
+            )
+            for provider, model, prompts, is_written in sides
+        ]
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
             bar = progress.add_task("Scoring", total=len(cases) * len(subjects))
-            return [await score(cases, one, concurrency, lambda: progress.advance(bar)) for one in subjects]
+            advance = partial(progress.advance, bar)
+            return [
+                await score(
+                    cases, subject, concurrency, advance, answers=Answers() if side.is_written else None
+                )
+                for side, subject in zip(sides, subjects, strict=True)
+            ]

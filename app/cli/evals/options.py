@@ -1,4 +1,4 @@
-"""What `eval` and `rerun` share: the choice of a provider, a model and a prompt folder."""
+"""What `eval` and `rerun` share: the choice of cases, a provider, a model and a prompt folder."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,6 +13,7 @@ from app.errors import SetupError
 
 if TYPE_CHECKING:
     from app.evaluation.case import Subject
+    from app.evaluation.files import Found
 
 
 class ProviderName(StrEnum):
@@ -25,11 +26,25 @@ def folder_option(description: str) -> Any:
     return typer.Option(exists=True, file_okay=False, metavar="FOLDER", help=description)
 
 
+CasePaths = Annotated[
+    list[Path] | None, typer.Argument(help="Case files or folders. By default, the bundled cases.")
+]
 Provider = Annotated[ProviderName | None, typer.Option(help="In place of AGENT_LLM_PROVIDER.")]
 Model = Annotated[str | None, typer.Option(help="In place of AGENT_LLM_MODEL.")]
 PromptFolder = Annotated[
     Path | None, folder_option("Its files replace the bundled prompts of the same name.")
 ]
+
+
+def chosen_cases(paths: list[Path] | None, only: str = "") -> list["Found"]:
+    from app.evaluation.files import KINDS, load
+
+    cases = load(paths or [resources.EVAL_CASES])
+    is_kind = any(kind.kind == only for kind in KINDS)
+    cases = [found for found in cases if (found.case.kind == only if is_kind else only in found.case.title)]
+    if not cases:
+        raise SetupError(f"No case is of the kind {only!r}, or has that in its name.")
+    return cases
 
 
 @asynccontextmanager

@@ -42,7 +42,7 @@ def rerun(
             moments = await playing.rerun(
                 events, subject, start=start, recorded_outputs=not is_live, reveal=reveal
             )
-            return subject.label if is_live else "recorded outputs", moments
+            return subject.label() if is_live else "recorded outputs", moments
 
     through, moments = with_service(work)
     first = next((moment.seq for moment in moments if moment.differences), None)

@@ -75,3 +75,17 @@ def _summarise(console: Console, scores: Scores) -> None:
         console.print(
             "  Checks failed: " + ", ".join(f"{code} {n}" for code, n in calls["violations"].items())
         )
+    if report := scores.per_report():
+        tokens = "tokens not counted" if report["tokens"] is None else f"{report['tokens']:g} tokens"
+        console.print(
+            f"{scores.label}, per finished report (mean of {report['reports']}): {report['turns']:g} turns, "
+            f"{report['readBacks']:g} read-backs, {report['calls']:g} calls, {tokens}."
+        )
+    if speech := scores.speech():
+        taken, stated = speech["takenOrReadBack"], speech["stated"]
+        share = f" ({taken / stated:.0%})" if stated else ""
+        console.print(
+            f"{scores.label}, speech: {speech['wrongValues']} wrong values confirmed, "
+            f"{speech['injuriesMissed']} of {speech['injuries']} injuries missed, "
+            f"{taken} of {stated} other stated values taken or read back{share}."
+        )
