@@ -31,6 +31,8 @@ class Code(Enum):
     LOG_UNREADABLE = 500, "The session's log cannot be read"
     MODEL_OUTPUT_UNUSABLE = 502, "The model's output was unusable"
     MODEL_FAILED = 502, "The model server refused the call or failed"
+    MODEL_FILTERED = 502, "The model server's content filter refused the text"
+    MODEL_QUOTA_SPENT = 502, "The account at the model server is spent"
     NOT_FORWARDED = 502, "It is done here, but FastGPT has not deleted its copy"
     MODEL_UNAVAILABLE = 503, "The model server is busy or cannot be reached", 2
     OVERLOADED = 503, "Too many turns are in flight", 1

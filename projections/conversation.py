@@ -29,6 +29,7 @@ from projections.fold import Ref
 from projections.prompt import Line, line_of
 
 ABANDONED = "turn_abandoned"
+FILTERED = "model_filtered"
 HANDED_BACK = "handed_back"
 
 Role = Literal["caller", "assistant", "advisor"]
@@ -88,6 +89,10 @@ class Conversation:
     """Failed turns in a row."""
     repeats: tuple[ClientEvent | None, int] = (None, 0)
     """The client event that the last closed turns carried, and how many in a row did."""
+    withheld: frozenset[str] = frozenset()
+    """Values that may be what a model server's content filter refused."""
+    is_filtered: bool = False
+    """Whether the model's last word was such a refusal."""
     imported: bool = False
     started_seq: int = 0
     started_at: datetime | None = None
@@ -126,6 +131,10 @@ class Conversation:
 
     def confirmed(self, key: str) -> FieldValue | None:
         return self.fields[key].value if self.status(key) == "confirmed" else None
+
+    def withholds(self, text: str) -> bool:
+        """Whether a prompt that held this text might be refused."""
+        return any(value in text for value in self.withheld)
 
     def written_after(self, key: str, seq: int) -> bool:
         return max(self.changed_at.get(key, 0), self.restated_at.get(key, 0)) > seq
@@ -198,7 +207,7 @@ def _told(conversation: Conversation, recorded: Recorded) -> Conversation:
         case TurnFailed():
             return replace(
                 _closed(conversation, recorded, event),
-                failures=conversation.failures + (event.failure != ABANDONED),
+                failures=conversation.failures + (event.failure not in (ABANDONED, FILTERED)),
                 had_failure=True,
                 runs_since_reply=(*conversation.runs_since_reply, event.run),
             )
@@ -285,9 +294,29 @@ def _heard(conversation: Conversation, recorded: Recorded, event: MessageReceive
 def _closed(conversation: Conversation, recorded: Recorded, event: TurnClosed) -> Conversation:
     client_event = conversation.turn.client_event if conversation.turn else None
     return replace(
-        conversation.with_fills(fills_of(event), recorded.seq),
+        _screened(conversation.with_fills(fills_of(event), recorded.seq), event),
         turn=None,
         repeats=(client_event, conversation.in_a_row(client_event)),
+    )
+
+
+def _screened(conversation: Conversation, event: TurnClosed) -> Conversation:
+    """What a content filter refused is kept from later prompts, or it would refuse them too."""
+    if event.failure != FILTERED:
+        passed = conversation.is_filtered and any(attempt.status != "failed" for attempt in event.attempts)
+        return replace(conversation, is_filtered=False) if passed else conversation
+    # A filter does not say what it disliked. If leaving out the last message did not help, all must go.
+    everything = conversation.is_filtered
+    proposals = event.sealed.proposals if event.sealed else ()
+    fills = (*proposals, *(conversation.fields.values() if everything else fills_of(event)))
+    return replace(
+        conversation,
+        messages=tuple(
+            replace(message, line=None) if everything or message.run == event.run else message
+            for message in conversation.messages
+        ),
+        withheld=conversation.withheld | {fill.value for fill in fills if isinstance(fill.value, str)} - {""},
+        is_filtered=True,
     )
 
 
@@ -310,7 +339,8 @@ def _replied(
     run: str | None,
     question: Question | None,
 ) -> Conversation:
-    reply = Message(recorded.seq, "assistant", text, recorded.recorded_at, run, line=line_of(recorded.event))
+    line = None if text and conversation.withholds(text) else line_of(recorded.event)
+    reply = Message(recorded.seq, "assistant", text, recorded.recorded_at, run, line=line)
     return replace(
         conversation,
         messages=(*conversation.messages, reply),

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal, TypedDict
 
 import rfc8785
@@ -43,11 +44,28 @@ def build(
     messages: list[ChatMessage] = []
     for segment in request:
         if isinstance(segment, Quoted):
-            messages += (_quote(lines[seq], segment.tagged) for seq in segment.events)
+            quoted = [lines[seq] for seq in segment.events]
+            messages += (
+                _quote(line, segment.tagged) for line in (_joined(quoted) if segment.joined else quoted)
+            )
         else:
             parts = (part if isinstance(part, str) else templates[part.template] for part in segment.parts)
             messages.append({"role": segment.role, "content": "".join(parts)})
     return messages
+
+
+def alternating(request: Iterable[Segment], lines: Mapping[int, Line]) -> tuple[Segment, ...]:
+    """Some chat templates refuse two messages of one role in a row, as a failed turn leaves them."""
+
+    def repeats_a_role(quoted: Quoted) -> bool:
+        return len(_joined(lines[seq] for seq in quoted.events)) < len(quoted.events)
+
+    return tuple(
+        segment.model_copy(update={"joined": True})
+        if isinstance(segment, Quoted) and repeats_a_role(segment)
+        else segment
+        for segment in request
+    )
 
 
 def digest_of_request(messages: Sequence[ChatMessage]) -> str:
@@ -56,6 +74,11 @@ def digest_of_request(messages: Sequence[ChatMessage]) -> str:
 
 def digest_of_template(text: str) -> str:
     return _digest(text.encode())
+
+
+def _joined(lines: Iterable[Line]) -> list[Line]:
+    runs = (list(run) for _, run in groupby(lines, lambda line: line.stage is None))
+    return [Line("\n".join(line.text for line in run), run[-1].stage) for run in runs]
 
 
 def _quote(line: Line, tagged: bool) -> ChatMessage:

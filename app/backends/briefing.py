@@ -91,7 +91,9 @@ def _values(conversation: Conversation, status: Status) -> str:
     shown = {
         spec.form_key or spec.label: _shown(fill, now)
         for key, fill in conversation.fields.items()
-        if fill.status == status and (spec := FIELDS[key]).level != "sensitive"
+        if fill.status == status
+        and (spec := FIELDS[key]).level != "sensitive"
+        and not conversation.withholds(str(fill.value))
     }
     return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
 

@@ -19,7 +19,9 @@ _MENDS: dict[FailureCode, str] = {
     "unreachable": "Check AGENT_LLM_BASE_URL, and that the server runs.",
     "rejected": "Check AGENT_LLM_API_KEY, AGENT_LLM_MODEL, AGENT_LLM_EXTRA_BODY and the base URL's path.",
     "malformed": "Check that AGENT_LLM_BASE_URL names an OpenAI-compatible API. Most end in /v1.",
-    "rate_limited": "Check the account's quota.",
+    "rate_limited": "Check the account's rate limits.",
+    "quota_spent": "The account's quota or balance is spent. Pay in, or raise its limit.",
+    "filtered": "The server's content filter refuses even a harmless text. Check its rules.",
     "server_error": "See the model server's own log.",
     "timeout": "See the model server's own log.",
 }

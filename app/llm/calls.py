@@ -15,14 +15,13 @@ from app.llm.model import ChatModel, Completion, FailureCode, ModelError
 from app.llm.output import BadOutput, without_reasoning
 from app.llm.prompts import Prompts
 from projections.events.attempt import Attempt, Exchange, Segment, Template, Violation, Written
-from projections.prompt import Line, build, digest_of_request
+from projections.prompt import Line, alternating, build, digest_of_request
 
 Value = TypeVar("Value")
 
 _parse_schema = cache(json.loads)
 
 _TRIES = 3
-_RETRIED: frozenset[FailureCode] = frozenset({"timeout", "rate_limited", "unreachable"})
 _OUTPUT_SHOWN = 1000
 _OUTPUT_KEPT = 20_000
 _PROBLEMS: dict[FailureCode, tuple[Code, str]] = {
@@ -30,6 +29,8 @@ _PROBLEMS: dict[FailureCode, tuple[Code, str]] = {
     "rate_limited": (Code.MODEL_UNAVAILABLE, "The model server is limiting this service's calls."),
     "unreachable": (Code.MODEL_UNAVAILABLE, "The model server cannot be reached."),
     "rejected": (Code.MODEL_FAILED, "The model server refused the call. Check the AGENT_LLM_ settings."),
+    "filtered": (Code.MODEL_FILTERED, "The model server's content filter refused the text."),
+    "quota_spent": (Code.MODEL_QUOTA_SPENT, "The account's quota or balance at the model server is spent."),
     "server_error": (Code.MODEL_FAILED, "The model server reported an error of its own."),
     "malformed": (Code.MODEL_FAILED, "The model server's answer was not a chat completion with content."),
 }
@@ -73,6 +74,7 @@ class Calls:
 
     async def make(self, call: Call, check: Callable[[str], Checked[Value]]) -> Value:
         """Raises a Problem that holds no model text when the call fails, or its repaired output does."""
+        call = replace(call, request=alternating(call.request, self._lines))
         output, checked = await self._with_retries(call, check)
         if checked.value is None and self._has_repair:
             self._has_repair = False
@@ -107,7 +109,7 @@ class Calls:
 
     def _pause_after(self, error: BaseException) -> bool | float:
         """Whether to try again, or how long the server asked to wait, if the deadline leaves time for it."""
-        if not isinstance(error, ModelError) or error.code not in _RETRIED:
+        if not isinstance(error, ModelError) or not error.retry:
             return False
         if time.monotonic() + (error.retry_after or 0.5) >= self._deadline:
             return False

@@ -6,7 +6,17 @@ from typing import Any, Literal, Protocol
 
 from projections.prompt import ChatMessage as ChatMessage
 
-FailureCode = Literal["timeout", "rate_limited", "unreachable", "rejected", "server_error", "malformed"]
+FailureCode = Literal[
+    "timeout",
+    "rate_limited",
+    "unreachable",
+    "rejected",
+    "filtered",
+    "quota_spent",
+    "server_error",
+    "malformed",
+]
+_ALWAYS_RETRIED = ("timeout", "rate_limited", "unreachable")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +29,16 @@ class Completion:
 
 
 class ModelError(Exception):
-    """A call that gave no completion."""
+    """A call that gave no completion. `retry` asks for another try where its code alone would not."""
 
-    def __init__(self, code: FailureCode, detail: str, *, retry_after: float | None = None) -> None:
+    def __init__(
+        self, code: FailureCode, detail: str, *, retry: bool = False, retry_after: float | None = None
+    ) -> None:
         # The detail may echo the caller's words, so it is kept out of the message that logs would print.
         super().__init__(code)
         self.code: FailureCode = code
         self.detail = detail
+        self.retry = retry or code in _ALWAYS_RETRIED
         self.retry_after = retry_after
 
 

@@ -11,16 +11,17 @@ import httpx2
 import openai
 
 from app.llm.model import ChatMessage, Completion, FailureCode, ModelError
+from app.llm.refusals import failure_of
+from app.llm.schemas import fits_strict
 from projections.text import storable
 
 MAX_BODY_BYTES = 1 << 20
 MAX_DETAIL_CHARACTERS = 500
 CONNECT_SECONDS = 5
 
-STATUS_FAILURES: dict[int, FailureCode] = {408: "timeout", 429: "rate_limited", 504: "timeout"}
 # The last three are vLLM's, DeepSeek's and OpenRouter's names for a generation that the server gave up on.
 FINISH_FAILURES: dict[str, FailureCode] = {
-    "content_filter": "rejected",
+    "content_filter": "filtered",
     "abort": "server_error",
     "insufficient_system_resource": "server_error",
     "error": "server_error",
@@ -95,7 +96,8 @@ class OpenAIModel:
             return openai.omit
         if self._response_format == "json_object":
             return {"type": "json_object"}
-        return {"type": "json_schema", "json_schema": {"name": "answer", "schema": dict(schema)}}
+        strict = {"strict": True} if fits_strict(schema) else {}
+        return {"type": "json_schema", "json_schema": {"name": "answer", "schema": dict(schema), **strict}}
 
     async def _raise_for_status(self, response: httpx2.Response) -> None:
         """Runs before the SDK's own check, which reads an error's body however long it is."""
@@ -106,9 +108,8 @@ class OpenAIModel:
             body = (await _read_bounded(response)).decode(errors="replace")
         except httpx2.RequestError as error:
             body = repr(error)
-        code = STATUS_FAILURES.get(status, "server_error" if status >= 500 else "rejected")
         wait = _seconds_to_wait(response.headers.get("retry-after", ""))
-        raise self._failure(code, f"HTTP {status}: {body}", retry_after=wait)
+        raise self._failure(failure_of(status, body), f"HTTP {status}: {body}", retry_after=wait)
 
     def _completion(self, body: str) -> Completion:
         """The SDK's response types check nothing, so the shape is matched here."""
@@ -120,13 +121,13 @@ class OpenAIModel:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
                 finish, text = str(choice.get("finish_reason")), _text_of(message.get("content"))
             case {"error": error} if error:
-                raise self._failure("server_error", f"The answer is an error: {body}")
+                raise self._failure(failure_of(200, body), f"The answer is an error: {body}")
             case _:
                 raise self._failure("malformed", f"The answer has no choice with a message: {body}")
         if finish in FINISH_FAILURES:
             raise self._failure(FINISH_FAILURES[finish], f"The server ended the answer with {finish}")
         if message.get("refusal") and not text:
-            raise self._failure("rejected", f"The model refused: {message['refusal']}")
+            raise self._failure("filtered", f"The model refused: {message['refusal']}")
         # A model that spends all its tokens on reasoning has no content, and the cause is the length.
         if text is None and finish != "length":
             raise self._failure("malformed", "The answer's message has no content")
@@ -141,7 +142,9 @@ class OpenAIModel:
         if self._api_key:
             for spelling in (self._api_key, json.dumps(self._api_key)[1:-1].replace("/", r"\/")):
                 detail = detail.replace(spelling, "[API key]")
-        return ModelError(code, storable(detail[:MAX_DETAIL_CHARACTERS]), retry_after=retry_after)
+        detail = storable(detail[:MAX_DETAIL_CHARACTERS])
+        # A completion changes nothing on the server, so it is safe to ask again.
+        return ModelError(code, detail, retry=code == "server_error", retry_after=retry_after)
 
 
 async def _read_bounded(response: httpx2.Response) -> bytearray:

@@ -24,6 +24,8 @@ class Quoted(Frozen):
     events: tuple[int, ...]
     tagged: bool = False
     """Whether replies start with their state tag."""
+    joined: bool = False
+    """Whether neighbours of one role are one message, with a line for each."""
 
 
 Segment = Written | Quoted

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.model_server import HangUp, Raw, Trickle, completion, model_server
+from tests.support.model_server import HangUp, Raw, Trickle, completion, model_server, refusal
 from tests.support.models import as_server, fact, facts, openai_settings, plain_model, planned_stage
 from tests.support.serving import problem, serving, sql
 
@@ -46,7 +46,10 @@ def attempts(database_url, session):
             [("failed", "malformed")],
         ),
         (Raw({"error": "SECRET"}, status=400), 502, "model_failed", [("failed", "rejected")]),
-        (Raw({"error": "SECRET"}, status=500), 502, "model_failed", [("failed", "server_error")]),
+        (Raw({"error": "SECRET"}, status=500), 502, "model_failed", [("failed", "server_error")] * 3),
+        (Raw({}, 503, {"Retry-After": "3600"}), 502, "model_failed", [("failed", "server_error")]),
+        (refusal(429, code="insufficient_quota"), 502, "model_quota_spent", [("failed", "quota_spent")]),
+        (refusal(402, message="SECRET"), 502, "model_quota_spent", [("failed", "quota_spent")]),
         (Raw({"error": "SECRET"}, status=429), 503, "model_unavailable", [("failed", "rate_limited")] * 3),
         (Raw({}, 429, {"Retry-After": "3600"}), 503, "model_unavailable", [("failed", "rate_limited")]),
         (HangUp(), 503, "model_unavailable", [("failed", "unreachable")] * 3),

@@ -8,7 +8,7 @@ import pytest
 
 from app.llm.model import Completion, ModelError
 from app.llm.openai import MAX_BODY_BYTES, OpenAIModel
-from tests.support.model_server import HangUp, Raw, Trickle, completion, model_server
+from tests.support.model_server import HangUp, Raw, Trickle, completion, model_server, refusal
 
 KEY = "sk-very/secret"
 MESSAGES = [{"role": "user", "content": "追尾了"}]
@@ -64,6 +64,37 @@ async def test_a_schema_is_sent_in_the_form_that_the_setting_names(setting, sent
     assert server.requests[0].get("response_format", "absent") == sent
 
 
+def closed(**properties):
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+TEXT = {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "is_strict"),
+    [
+        (closed(a=TEXT, b={"type": ["string", "null"]}), True),
+        (closed(a={"type": "array", "items": closed(b={"anyOf": [TEXT, {"type": "null"}]})}), True),
+        (closed(a=TEXT) | {"required": []}, False),
+        (closed(a={"type": "array", "items": {"type": "object"}}), False),
+        (closed(a={"anyOf": [TEXT, {"type": ["object", "null"]}]}), False),
+        (closed(a={"type": "array"}), False),
+        (closed(a={}), False),
+        (closed(a=TEXT | {"not": {"const": ""}}), False),
+        ({"type": "array", "items": TEXT}, False),
+    ],
+)
+async def test_strict_is_sent_only_with_a_schema_that_allows_it(schema, is_strict):
+    _, server = await exchange("{}", schema=schema)
+    assert server.requests[0]["response_format"]["json_schema"].get("strict", False) is is_strict
+
+
 async def test_the_extra_body_and_a_temperature_of_zero_are_sent():
     extra = {"enable_thinking": False, "max_completion_tokens": 9}
     _, server = await exchange("好", extra_body=extra, temperature=0)
@@ -105,8 +136,21 @@ async def test_the_base_url_may_be_pasted_with_its_route(ending):
         (completion(None), "malformed"),
         (completion(7), "malformed"),
         (completion(None, reasoning_content="<state>0000</state>想一想"), "malformed"),
-        (completion(None, refusal="不行"), "rejected"),
-        (completion("您", finish_reason="content_filter"), "rejected"),
+        (completion(None, refusal="不行"), "filtered"),
+        (completion("您", finish_reason="content_filter"), "filtered"),
+        (refusal(400, code="data_inspection_failed"), "filtered"),
+        (refusal(200, code="data_inspection_failed"), "filtered"),
+        (Raw({"code": "DataInspectionFailed"}, 400), "filtered"),
+        (refusal(400, code="content_filter"), "filtered"),
+        (refusal(400, code="invalid_request_error", message="Content Exists Risk"), "filtered"),
+        (refusal(400, message="Bad input: data_inspection_failed Content Exists Risk"), "rejected"),
+        (refusal(429, code="insufficient_quota"), "quota_spent"),
+        (refusal(429, type="insufficient_quota", code="credit_balance_exhausted"), "quota_spent"),
+        (refusal(429, code="insufficient_quota", message="Allocated quota exceeded, please"), "rate_limited"),
+        (refusal(429, code="insufficient_quota", message="See error-code#token-limit"), "rate_limited"),
+        (refusal(402, message="Insufficient Balance"), "quota_spent"),
+        (refusal(400, code="Arrearage"), "quota_spent"),
+        (refusal(400, code=["odd"], message=7), "rejected"),
         (completion("您", finish_reason="insufficient_system_resource"), "server_error"),
         (Raw({"error": {"message": "overloaded"}}), "server_error"),
         (Raw({"error": {"message": "enable_thinking must be false"}}, 400), "rejected"),

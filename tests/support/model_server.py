@@ -40,6 +40,10 @@ def completion(content, *, finish_reason="stop", **message):
     return Raw({"id": "stub", "object": "chat.completion", "choices": [choice], "usage": usage})
 
 
+def refusal(status, **error):
+    return Raw({"error": {"message": "Refused.", **error}}, status)
+
+
 @contextmanager
 def running(server):
     thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
