@@ -7,8 +7,10 @@ from datetime import datetime
 
 from projections.chain import BrokenChain
 from projections.envelope import FORMAT, Envelope, hash_of
+from projections.erasure import keys_listed
 from projections.events import Event, Recorded, event_from
 from projections.events.base import Json
+from projections.events.custody import ConversationsErased
 from projections.events.session import SessionErased
 from projections.sealing import commitment_to, new_data_key, seal, unseal
 from projections.signing import Signer, head_statement
@@ -24,6 +26,9 @@ class Append:
     envelopes: tuple[Envelope, ...]
     new_keys: DataKeys
     destroys_keys: bool
+    """All that the stream had before it."""
+    destroyed_keys: tuple[int, ...]
+    """Or only these."""
     data_key: bytes | None
     """The key in use after it."""
 
@@ -69,7 +74,8 @@ def encode(
         previous = hash_of(envelope, previous)
         signature = signer.sign(head_statement(stream, seq, previous)) if seq == last else None
         envelopes.append(replace(envelope, hash=previous, signature=signature))
-    return Append(tuple(envelopes), new_keys, any(event.destroys_keys for event in events), data_key)
+    some = tuple(seq for event in events if isinstance(event, ConversationsErased) for seq in event.keys)
+    return Append(tuple(envelopes), new_keys, any(event.destroys_keys for event in events), some, data_key)
 
 
 class Decoder:
@@ -78,6 +84,7 @@ class Decoder:
     def __init__(self, keys: DataKeys, data_key: bytes | None = None) -> None:
         self._keys = keys
         self.data_key = data_key
+        self._key_seq: int | None = None
 
     def decode(self, envelopes: Iterable[Envelope]) -> Iterator[Recorded]:
         for envelope in envelopes:
@@ -86,10 +93,10 @@ class Decoder:
 
     def open(self, envelope: Envelope) -> Json | None:
         """The sealed part as it was stored, even of a type that this release does not know."""
-        if envelope.type == SessionErased.type:
+        if envelope.type == SessionErased.type or self._key_seq in keys_listed(envelope):
             self.data_key = None
         if envelope.key_commitment is not None:
-            self.data_key = self._committed_key(envelope)
+            self._key_seq, self.data_key = envelope.seq, self._committed_key(envelope)
         if envelope.sealed is None or self.data_key is None:
             return None
         try:

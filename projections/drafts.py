@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from projections.events import Recorded
+from projections.conversation import ABANDONED
+from projections.events import Event, Recorded
+from projections.events.custody import ConversationsErased
 from projections.events.drafts import DraftChosen, DraftsFailed, DraftsRequested, DraftsWritten
 from projections.events.session import SessionErased
-from projections.fold import Fold
+from projections.fold import Fold, Summary
 from projections.requests import Requests
 
 
@@ -19,18 +21,24 @@ class DraftRun:
     choice: DraftChosen | None = None
     """The latest."""
 
+    @property
+    def customer_id(self) -> str | None:
+        """The customer whom the request named, and whose record its facts hold."""
+        return self.requested.sealed.customer_id if self.requested.sealed else None
+
 
 @dataclass(frozen=True, slots=True)
 class Drafts:
     runs: Mapping[str, DraftRun] = field(default_factory=dict)
-    """Since the last erasure."""
+    """Those that are not erased."""
     conversation: int = 0
     """That of the latest run."""
     requests: Requests = field(default_factory=Requests)
     model_calls: int = 0
 
     def is_live(self, number: int) -> bool:
-        return bool(self.runs) and number == self.conversation
+        last = next(reversed(list(self.runs.values())), None)
+        return last is not None and number == self.conversation == last.requested.conversation
 
 
 def evolve(drafts: Drafts, recorded: Recorded) -> Drafts:
@@ -46,7 +54,24 @@ def evolve(drafts: Drafts, recorded: Recorded) -> Drafts:
             runs[event.run] = replace(runs[event.run], choice=event)
         case SessionErased():
             runs = {}
+        case ConversationsErased():
+            runs = {
+                run: each
+                for run, each in runs.items()
+                if each.requested.conversation not in event.conversations
+            }
     return replace(drafts, runs=runs, requests=drafts.requests.after(recorded, drafts.conversation))
 
 
-DRAFTS_FOLD = Fold(Drafts(), evolve)
+def summarise(drafts: Drafts) -> Summary:
+    """A customer's erasure finds the drafts that copied their record by these refs."""
+    named = filter(None, (run.customer_id for run in drafts.runs.values()))
+    return Summary(refs=frozenset(("customer", customer_id) for customer_id in named))
+
+
+def abandoning(drafts: Drafts) -> list[Event]:
+    """For the holder of the lock: a run that is still open has lost its process, or its lock."""
+    return [DraftsFailed(run=run, failure=ABANDONED) for run, each in drafts.runs.items() if not each.closed]
+
+
+DRAFTS_FOLD = Fold(Drafts(), evolve, summarise)

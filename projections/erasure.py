@@ -18,7 +18,7 @@ def erased_keys(envelopes: Iterable[Envelope]) -> dict[int, int]:
     kept: set[int] = set()
     for envelope in envelopes:
         if envelope.type in ERASURES:
-            covered = kept if envelope.type == SessionErased.type else kept & _listed(envelope, "keys")
+            covered = kept if envelope.type == SessionErased.type else kept & keys_listed(envelope)
             erased |= dict.fromkeys(covered, envelope.seq)
             kept = kept - covered
         if envelope.key_commitment is not None:
@@ -52,6 +52,11 @@ def conversations_by_key(envelopes: Iterable[Envelope]) -> dict[int, set[int]]:
         if number := conversation_named(envelope):
             numbers.add(number)
     return sealed
+
+
+def keys_listed(envelope: Envelope) -> set[int]:
+    """Those that a partial erasure destroys."""
+    return _listed(envelope, "keys") if envelope.type == ConversationsErased.type else set()
 
 
 def has_partial_erasure(envelopes: Iterable[Envelope]) -> bool:

@@ -61,6 +61,11 @@ class Session:
     def erased(self) -> frozenset[int]:
         return frozenset(each.number for each in self.past if each.ended == "erased")
 
+    @property
+    def kept(self) -> frozenset[int]:
+        """The conversations that are not erased."""
+        return frozenset(each.number for each in self.all if each.ended != "erased")
+
     def conversation(self, number: int) -> Conversation | None:
         return next((each for each in reversed(self.all) if each.number == number), None)
 
@@ -108,6 +113,7 @@ def evolve(session: Session, recorded: Recorded) -> Session:
 def summarise(session: Session) -> Summary:
     marks = {"failed": session.had_failure, "held": session.held, "handled": session.handled}
     marks["imported"] = session.imported and not session.had_live_write
+    marks["erased"] = session.ended != "erased" and bool(session.erased)
     flags = (session.ended, *(flag for flag, is_set in marks.items() if is_set))
     stage, reason = (session.live.stage, session.live.reason) if session.live else (None, None)
     listings = tuple(map(listing_of, session.all))

@@ -1,10 +1,14 @@
-"""The routes that erase a session, or forbid it."""
+"""The routes that erase a session or forbid it, and those that export or erase a customer."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from pydantic import Field
 
 from app.api.access import Admin, TheService
+from app.api.advisor import CustomerId
 from app.api.wire import Body, IdempotencyKey, ReceiptBody, SessionId
-from app.services.custody import erase, set_hold
+from app.services.custody.customer_erasure import CustomerErased, erase_customer
+from app.services.custody.customer_export import CustomerExport, export_customer
+from app.services.custody.sessions import erase_conversations, set_hold
 from app.services.runs import Write
 from projections.signing import Receipt
 from projections.streams import id_of
@@ -21,11 +25,20 @@ class CustodyAnswer(Body):
         return cls(session_id=id_of(receipt.stream), receipt=ReceiptBody.of(receipt))
 
 
+class ErasureAnswer(CustodyAnswer):
+    drafts_also_erased: list[int] = Field(
+        description="Conversations that are kept, but whose drafts shared a key with erased ones."
+    )
+
+
 @router.post("/sessions/{session_id}/erase", summary="Destroy the session's personal data for good")
 async def post_erase(
     session_id: SessionId, caller: Admin, service: TheService, idempotency_key: IdempotencyKey = None
-) -> CustodyAnswer:
-    return CustodyAnswer.of(await erase(service, Write(session_id, caller.name, idempotency_key or None)))
+) -> ErasureAnswer:
+    erased = await erase_conversations(service, Write(session_id, caller.name, idempotency_key or None), None)
+    return ErasureAnswer(
+        **dict(CustodyAnswer.of(erased.receipt)), drafts_also_erased=erased.drafts_also_erased
+    )
 
 
 @router.put("/sessions/{session_id}/hold", summary="Place a legal hold, which blocks erasure")
@@ -42,3 +55,22 @@ async def delete_hold(
 ) -> CustodyAnswer:
     write = Write(session_id, caller.name, idempotency_key or None)
     return CustodyAnswer.of(await set_hold(service, write, held=False))
+
+
+@router.get(
+    "/customers/{customer_id:path}/export", summary="A readable copy of all that is held of a customer"
+)
+async def get_customer_export(
+    customer_id: CustomerId, caller: Admin, service: TheService, response: Response
+) -> CustomerExport:
+    response.headers["Cache-Control"] = "no-store"
+    return await export_customer(service, customer_id, caller.name)
+
+
+@router.post(
+    "/customers/{customer_id:path}/erase", summary="Erase a customer's conversations, drafts and record"
+)
+async def post_customer_erase(
+    customer_id: CustomerId, caller: Admin, service: TheService, idempotency_key: IdempotencyKey = None
+) -> CustomerErased:
+    return await erase_customer(service, customer_id, caller.name, idempotency_key or None)

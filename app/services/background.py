@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
 from app import metrics
+from app.services.custody.drafts import finish_erasures
 from app.services.service import Service
 
 _LEAST_PAUSE_AFTER_FAILURE = 1.0
@@ -25,7 +27,10 @@ class Job:
 
 
 def jobs(service: Service) -> list[Job]:
-    return [Job("listings", service.listings.complete, every=30)]
+    return [
+        Job("listings", service.listings.complete, every=30),
+        Job("erasures", partial(finish_erasures, service), every=3600),
+    ]
 
 
 @asynccontextmanager

@@ -9,19 +9,22 @@ from app.backends.fastgpt.chats import chat_id
 from app.errors import Code, Problem
 from app.llm.model import ModelError
 from app.services.service import Service
+from app.store.salvage import salvage
+from projections.session import SESSION_FOLD
+from projections.streams import session_stream
 
 _logger = structlog.get_logger()
 
 
 async def forward_deletion(service: Service, session_id: str, *, for_good: bool) -> None:
-    """For every conversation that has ended. Under a legal hold, FastGPT's copies stay as evidence."""
+    """For every conversation that has ended so. Under a legal hold, FastGPT's copies stay as evidence."""
     if service.fastgpt is None:
         return
-    session = (await service.session(session_id)).state
+    session = (await salvage(service.log, session_stream(session_id), SESSION_FOLD)).state
+    ended = session.erased if for_good else {each.number for each in session.past}
     chats = [
         chat_id(session_id, number, imported=session.imported and number == 1)
-        for number in range(session.conversations, 0, -1)
-        if not session.is_live(number)
+        for number in sorted(ended, reverse=True)
     ]
     if not chats or session.held:
         return

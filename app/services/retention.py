@@ -1,102 +1,81 @@
-"""Erases many sessions: those past their time, and those that a restore has brought back."""
+"""Erases the sessions that are past their time, and says what became of each."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
-from pydantic import AwareDatetime
-
 from app.errors import Code, Problem
-from app.services.custody import erase, refuse_if_held
+from app.services.custody.drafts import finish_erasure, half_erased_sessions
+from app.services.custody.sessions import erase, read_session, refuse_if_held
 from app.services.runs import Write
 from app.services.service import Service
-from app.store.erasures import data_keys_of, last_erasures, unerased_sessions
-from projections.events.custody import Ground
-from projections.portable import Hex, Portable
+from app.store.erasures import unerased_sessions
 from projections.session import Session
-from projections.streams import id_of, session_stream
 
-Result = Literal["erased", "would_erase", "nothing_to_erase", "held", "newer_conversation", "failed"]
+Result = Literal["erased", "would_erase", "nothing_to_erase", "held", "failed"]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    session_id: str
+class Disposal:
+    session_id: str | None
     result: Result
     detail: str | None = None
-
-
-class Erasure(Portable):
-    """A line of the list that is kept apart from the backups."""
-
-    session_id: str
-    erased_at: AwareDatetime
-    seq: int
-    hash: Hex
+    customer: str | None = None
+    """In place of a session: the keyed digest that names a customer's record."""
 
 
 class _Spared(Exception):
-    def __init__(self, result: Result, detail: str | None = None) -> None:
-        self.result, self.detail = result, detail
+    pass
 
 
 async def erase_idle(
     service: Service, since: datetime, actor: str, *, dry_run: bool
-) -> AsyncIterator[Outcome]:
-    """Each session to which nothing has been written since then."""
+) -> AsyncIterator[Disposal]:
+    """Each session to which nothing has been written since then, and each erasure that is half done."""
 
     def check(session: Session) -> None:
-        if session.ended == "erased" or session.active_at is None or session.active_at >= since:
-            raise _Spared("nothing_to_erase")
+        if not session.kept or session.active_at is None or session.active_at >= since:
+            raise _Spared
 
-    async for (stream,) in unerased_sessions(service.log.database, since):
-        outcome = await _try_erasing(service, Write(id_of(stream), actor), "age", check, dry_run)
-        if outcome.result != "nothing_to_erase":
-            yield outcome
-
-
-async def list_erasures(service: Service) -> AsyncIterator[Erasure]:
-    async for stream, seq, head, at in last_erasures(service.log.database):
-        yield Erasure(session_id=id_of(stream), erased_at=service.local(at), seq=seq, hash=head)
-
-
-async def erase_again(service: Service, erasure: Erasure, actor: str, *, dry_run: bool) -> Outcome:
-    """Never touches a conversation that began after the erasure."""
-    stream = session_stream(erasure.session_id)
-    listed = await service.log.envelope(stream, erasure.seq)
-    keys = await data_keys_of(service.log.database, stream)
-    if listed and listed.hash == erasure.hash:
-        undone = [seq for seq in keys if seq < erasure.seq]
-    else:
-        # The log has forked from the one that was listed, so only time can compare the two.
-        undone = [seq for seq, since in keys.items() if since <= erasure.erased_at]
-    if not undone:
-        return Outcome(erasure.session_id, "nothing_to_erase")
-
-    def check(session: Session) -> None:
-        if session.started_seq > max(undone):
-            detail = "A conversation began after the erasure. Erasing the session by its id destroys it too."
-            raise _Spared("newer_conversation", detail)
-
-    return await _try_erasing(service, Write(erasure.session_id, actor), "restore", check, dry_run)
-
-
-async def _try_erasing(
-    service: Service, write: Write, ground: Ground, check: Callable[[Session], None], dry_run: bool
-) -> Outcome:
-    try:
+    async def erase_if_idle(session_id: str) -> None:
         # Checked here too, so that a session that will be spared is never waited for.
-        session = (await service.session(write.session_id)).state
+        session = (await read_session(service, session_id)).state
         check(session)
         refuse_if_held(session)
         if not dry_run:
-            await erase(service, write, ground, check)
-    except _Spared as spared:
-        return Outcome(write.session_id, spared.result, spared.detail)
+            await erase(service, Write(session_id, actor), "age", check)
+
+    async for session_id in unerased_sessions(service.log.database, since):
+        disposal = await attempt(session_id, partial(erase_if_idle, session_id), dry_run=dry_run)
+        if disposal.result != "nothing_to_erase":
+            yield disposal
+    async for session_id in half_erased_sessions(service):
+        yield await finish(service, session_id, actor, dry_run=dry_run)
+
+
+async def finish(service: Service, session_id: str, actor: str, *, dry_run: bool) -> Disposal:
+    async def work() -> str:
+        shared = [] if dry_run else await finish_erasure(service, session_id, actor)
+        return f"An earlier erasure had left its drafts. {shared_key_notice(shared) or ''}".strip()
+
+    return await attempt(session_id, work, dry_run=dry_run)
+
+
+async def attempt(session_id: str, work: Callable[[], Awaitable[str | None]], *, dry_run: bool) -> Disposal:
+    """`work` may return a detail. One session's failure does not stop a run over many."""
+    try:
+        detail = await work()
+    except _Spared:
+        return Disposal(session_id, "nothing_to_erase")
     except Problem as problem:
         if problem.code is Code.DATABASE_UNAVAILABLE:
             raise
-        result: Result = "held" if problem.code is Code.LEGAL_HOLD else "failed"
-        return Outcome(write.session_id, result, problem.detail)
-    return Outcome(write.session_id, "would_erase" if dry_run else "erased")
+        return Disposal(session_id, "held" if problem.code is Code.LEGAL_HOLD else "failed", problem.detail)
+    return Disposal(session_id, "would_erase" if dry_run else "erased", detail)
+
+
+def shared_key_notice(numbers: list[int]) -> str | None:
+    listed = ", ".join(map(str, numbers))
+    return f"The drafts for conversation {listed} went too: they shared a key." if numbers else None

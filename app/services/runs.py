@@ -5,6 +5,7 @@ import json
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import structlog
@@ -12,6 +13,7 @@ import structlog
 from app import metrics
 from app.errors import Code, Problem
 from app.store.log import Conflict, Log, Snapshot
+from app.store.salvage import salvage
 from projections.codec import Decoder
 from projections.conversation import ABANDONED
 from projections.events import Event
@@ -148,7 +150,8 @@ async def commit_with(
         try:
             return (await log.append(snapshot, events, actor) if events else snapshot), planned
         except Conflict:
-            snapshot = await log.read(snapshot.stream, snapshot.fold)
+            read = partial(salvage, log) if snapshot.damage else log.read
+            snapshot = await read(snapshot.stream, snapshot.fold)
     raise Problem(Code.SESSION_BUSY, "Other writes to this session kept coming first.")
 
 

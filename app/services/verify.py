@@ -1,14 +1,16 @@
 """Verifies what the database holds: one session, or every stream."""
 
 from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 
 from app.errors import Code, Problem
+from app.services.custody.drafts import drafts_left_behind
 from app.services.service import Service
 from app.store.inspection import inspect_streams, pages_of_heads
 from projections.signing import Receipt
-from projections.streams import drafts_stream, session_stream
+from projections.streams import DRAFTS, drafts_stream, id_of, session_stream
 from projections.verification import StoredStream, Verdict, verify
 
 
@@ -31,6 +33,7 @@ async def verify_session(service: Service, session_id: str, pins: Sequence[Recei
         verify(stored, keys, pins),
         *(verify(each, keys) for each in await inspect_streams(service.log, drafts, drafts)),
     ]
+    verdicts[1:] = [await _with_erasures(service, verdict) for verdict in verdicts[1:]]
     return next((verdict for verdict in verdicts if not verdict.ok), verdicts[0])
 
 
@@ -45,10 +48,20 @@ async def verify_all(service: Service, pins: Iterable[Receipt] = ()) -> AsyncIte
                 yield verify(StoredStream(waiting[0]), keys, waiting[1])
                 waiting = next(pinned, None)
             if waiting and waiting[0] == stored.stream:
-                yield verify(stored, keys, waiting[1])
+                yield await _with_erasures(service, verify(stored, keys, waiting[1]))
                 waiting = next(pinned, None)
             else:
-                yield verify(stored, keys)
+                yield await _with_erasures(service, verify(stored, keys))
     while waiting:
         yield verify(StoredStream(waiting[0]), keys, waiting[1])
         waiting = next(pinned, None)
+
+
+async def _with_erasures(service: Service, verdict: Verdict) -> Verdict:
+    """A stream of drafts cannot show by itself that the conversation which it copied has been erased."""
+    if not (verdict.ok and verdict.stream and verdict.stream.startswith(DRAFTS)):
+        return verdict
+    if not (left := await drafts_left_behind(service, id_of(verdict.stream))):
+        return verdict
+    reason = "the drafts can still be read, although their conversation was erased"
+    return replace(verdict, first_bad_seq=min(left), reason=reason, pinned_to=None)

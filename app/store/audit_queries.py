@@ -17,10 +17,12 @@ from projections.streams import SESSION
 
 # The driver fails a whole read on a time or on JSON that Python cannot hold. Only a forgery has either,
 # so it comes back changed, and fails the chain's check.
-_WHOLE_STREAM = """
-SELECT stream, seq, format, type, version,
-       least(greatest(recorded_at, '1970-01-01Z'), '9999-01-01Z'), actor, data::text,
-       sealed, key_commitment, key_id, hash, signature, master_id, wrapped
+LENIENT_COLUMNS = """
+stream, seq, format, type, version, least(greatest(recorded_at, '1970-01-01Z'), '9999-01-01Z'), actor,
+data::text, sealed, key_commitment, key_id, hash, signature
+"""
+_WHOLE_STREAM = f"""
+SELECT {LENIENT_COLUMNS}, master_id, wrapped
 FROM events LEFT JOIN data_keys USING (stream, seq)
 WHERE stream = %s
 ORDER BY seq
@@ -51,9 +53,13 @@ class HeadFilter:
 async def whole_stream(database: Database, stream: str) -> tuple[list[Envelope], dict[int, Wrapped]]:
     """Its envelopes and wrapped keys, unchecked."""
     rows = await database.fetch(_WHOLE_STREAM, (stream,))
-    parts: list[Row] = [(*row[:7], _data(row[7]), *row[8:-2]) for row in rows]
     wrapped = {row[1]: Wrapped(*row[-2:]) for row in rows if row[-1] is not None}
-    return [Envelope(*each) for each in parts], wrapped
+    return [lenient_envelope(row[:-2]) for row in rows], wrapped
+
+
+def lenient_envelope(row: Row) -> Envelope:
+    parts: Row = (*row[:7], _data(row[7]), *row[8:])
+    return Envelope(*parts)
 
 
 def _data(text: str) -> dict[str, Any]:

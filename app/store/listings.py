@@ -4,12 +4,10 @@ import asyncio
 import time
 from typing import Any
 
-from app.errors import Code, Problem
-from app.store.audit_queries import whole_stream
 from app.store.log import Log
+from app.store.salvage import salvage
 from app.store.statements import listings_statement
-from projections.fold import Fold, Summary
-from projections.history import open_history
+from projections.fold import Fold
 from projections.session import SESSION_FOLD
 
 _BATCH = 200
@@ -52,22 +50,10 @@ class Listings:
 async def relist(log: Log, stream: str, fold: Fold[Any]) -> None:
     """Writes the stream's rows afresh, and starts again if an append comes between."""
     while head := await log.database.fetch(_HEAD, (stream,)):
-        listings = (await _summary(log, stream, fold)).conversations
+        listings = fold.summarise((await salvage(log, stream, fold)).state).conversations
         async with log.database.transaction() as connection:
             if await connection.fetch(_MARK, (stream, *head[0])):
                 await connection.fetch(_FORGET, (stream,))
                 for listing in listings:
                     await connection.fetch(*listings_statement(stream, [listing], log.keys))
                 return
-
-
-async def _summary(log: Log, stream: str, fold: Fold[Any]) -> Summary:
-    try:
-        return fold.summarise((await log.read(stream, fold)).state)
-    except Problem as problem:
-        if problem.code is not Code.LOG_UNREADABLE:
-            raise
-    # A session whose chain is broken must still be found, and erased.
-    envelopes, wrapped = await whole_stream(log.database, stream)
-    entries = open_history(envelopes, log.unwrap_each(stream, wrapped), kept=wrapped)
-    return fold.summarise(fold.over(entry.recorded for entry in entries))

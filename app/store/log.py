@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import reduce
-from typing import Any, Generic
+from typing import Any, Generic, Literal
 
 import psycopg
-from cachetools import TTLCache
 from sqlalchemy import select
 
 from app.errors import Code, Problem
+from app.store.cache import ExpiringCache
 from app.store.database import Database
 from app.store.keyring import CannotUnwrap, Keyring, Wrapped, data_key_name
 from app.store.schema import events as events_table
@@ -20,6 +20,7 @@ from app.store.statements import READ_TAIL, append_statement
 from projections.chain import BrokenChain, check_chain
 from projections.codec import DataKeys, Decoder, encode
 from projections.envelope import Envelope
+from projections.erasure import ERASURES
 from projections.events import Event, Recorded, UnknownEvent
 from projections.fold import Fold, State
 from projections.signing import Receipt
@@ -28,6 +29,8 @@ Clock = Callable[[], datetime]
 
 _CACHE_SECONDS = 600
 """Bounds how long the words of a session that another process erased stay in this one's memory."""
+_NO_HISTORY = bytes(32)
+"""What an event follows in place of a broken chain, so that its signature vouches for none of that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,8 @@ class Snapshot(Generic[State]):
     state: State
     head: Envelope | None = None
     data_key: bytes | None = field(default=None, repr=False)
+    damage: Literal["chain", "content"] | None = None
+    """Set if it was salvaged from a stream that cannot be read."""
 
     @property
     def seq(self) -> int:
@@ -70,8 +75,8 @@ class Log:
         self.keyring = keyring
         self.keys = keys
         self.clock = clock
-        self._cache: TTLCache[str, Snapshot[Any]] = TTLCache(
-            cached_events, _CACHE_SECONDS, getsizeof=lambda snapshot: min(snapshot.seq, cached_events)
+        self._cache: ExpiringCache[Snapshot[Any]] = ExpiringCache(
+            cached_events, _CACHE_SECONDS, lambda snapshot: min(snapshot.seq, cached_events)
         )
 
     async def read(self, stream: str, fold: Fold[State]) -> Snapshot[State]:
@@ -84,9 +89,13 @@ class Log:
         if known.head:
             if not tail or (tail[0].seq, tail[0].hash) != (known.seq, known.head.hash):
                 # The database was restored from a backup.
-                self._cache.pop(stream, None)
+                self._cache.drop(stream)
                 return await self.read(stream, fold)
             tail = tail[1:]
+            if any(envelope.type in ERASURES for envelope in tail):
+                # What is folded afresh cannot hold anything that a destroyed key opened.
+                self._cache.drop(stream)
+                return await self.read(stream, fold)
         return self._remember(self._extended(known, tail, wrapped)) if tail else known
 
     async def rewind(self, snapshot: Snapshot[State], seq: int) -> Snapshot[State]:
@@ -99,14 +108,16 @@ class Log:
 
     async def append(self, at: Snapshot[State], events: Sequence[Event], actor: str) -> Snapshot[State]:
         """Commit all the events after the snapshot's head, or raise Conflict."""
-        stream = at.stream
+        stream, now, previous = at.stream, self.clock(), at.head
+        if previous and at.damage == "chain":
+            previous = replace(previous, hash=_NO_HISTORY, recorded_at=now)
         append = encode(
             stream,
             events,
-            head=at.head,
+            head=previous,
             data_key=at.data_key,
             actor=actor,
-            now=self.clock(),
+            now=now,
             signer=self.keys.signer,
         )
         head = append.envelopes[-1]
@@ -124,6 +135,9 @@ class Log:
             stored = await self.envelope(stream, head.seq)
             if stored is None or stored.hash != head.hash:
                 raise Conflict from None
+        if at.damage or append.destroys_keys or append.destroyed_keys:
+            self._cache.drop(stream)
+            return Snapshot(stream, at.fold, state, head, damage=at.damage)
         return self._remember(Snapshot(stream, at.fold, state, head, append.data_key))
 
     async def envelope(self, stream: str, seq: int) -> Envelope | None:
@@ -164,5 +178,5 @@ class Log:
         return Snapshot(stream, fold, state, tail[-1], decoder.data_key)
 
     def _remember(self, snapshot: Snapshot[State]) -> Snapshot[State]:
-        self._cache[snapshot.stream] = snapshot
+        self._cache.put(snapshot.stream, snapshot)
         return snapshot

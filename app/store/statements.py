@@ -39,6 +39,7 @@ _LISTINGS = f"""
     SET {", ".join(f"{name} = excluded.{name}" for name in Listing._fields[1:])}"""
 _NEW_KEYS = "new_keys AS (INSERT INTO data_keys (stream, seq, master_id, wrapped) VALUES {rows})"
 _DESTROY_KEYS = "destroyed AS (DELETE FROM data_keys WHERE stream = %s)"
+_DESTROY_SOME_KEYS = "some_destroyed AS (DELETE FROM data_keys WHERE stream = %s AND seq = ANY (%s))"
 # The primary key refuses an append when the stream is longer than expected. When it is shorter or differs,
 # as after a restore, this divides by zero and undoes the statement.
 _EXPECT_HEAD = "SELECT 1 / count(*) FROM events WHERE stream = %s AND seq = %s AND hash = %s"
@@ -67,9 +68,12 @@ def append_statement(
         parameters += (stream, seq, *wrapped)
     if append.destroys_keys:
         parameters.append(stream)
+    if append.destroyed_keys:
+        parameters += (stream, list(append.destroyed_keys))
     if expected:
         parameters += (stream, expected.seq, expected.hash)
-    text = _text(len(append.envelopes), len(listings), len(keys), append.destroys_keys, expected is not None)
+    destroys = (append.destroys_keys, bool(append.destroyed_keys))
+    text = _text(len(append.envelopes), len(listings), len(keys), *destroys, expected is not None)
     return text, parameters
 
 
@@ -94,7 +98,9 @@ def _listing_values(stream: str, listings: Sequence[Listing], keys: ServiceKeys)
 
 
 @lru_cache(maxsize=64)
-def _text(events: int, listings: int, keys: int, destroys_keys: bool, expects_head: bool) -> str:
+def _text(
+    events: int, listings: int, keys: int, destroys_keys: bool, destroys_some: bool, expects_head: bool
+) -> str:
     # PostgreSQL runs these steps from the last to the first, so the head is locked before the listings are.
     steps = [f"listings AS ({_listings_text(listings)})"] if listings else []
     steps += (_EVENTS.format(rows=_rows(events, columns=13)), _HEAD)
@@ -102,6 +108,8 @@ def _text(events: int, listings: int, keys: int, destroys_keys: bool, expects_he
         steps.append(_NEW_KEYS.format(rows=_rows(keys, columns=4)))
     if destroys_keys:
         steps.append(_DESTROY_KEYS)
+    if destroys_some:
+        steps.append(_DESTROY_SOME_KEYS)
     return f"WITH {', '.join(steps)} {_EXPECT_HEAD if expects_head else 'SELECT 1'}"
 
 

@@ -28,6 +28,12 @@ class DraftsRequested(ClientWrite):
     sealed: RequestWords | None = None
 
 
+class FirstDraftsRequested(DraftsRequested):
+    """Stored and read as any other request. Its own key lets one conversation's drafts be erased alone."""
+
+    starts_key = True
+
+
 class DraftWords(RunWords):
     drafts: tuple[str, ...] = ()
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from app.store.migrate import migrate
+from tests.support.custody import types_of
 from tests.support.model_server import Raw, model_server
 from tests.support.models import Held, as_server, openai_settings, plain_model
 from tests.support.outside_verifier import verify_bundle
@@ -252,7 +253,12 @@ def test_an_erasure_waits_for_drafts_in_flight_and_destroys_them_too(desk):
         pool.submit(ask, desk, request="请他慢慢补照片", scenario="missing_materials")
         desk.model.wait_for()
         erased = pool.submit(desk.api.post, f"/sessions/{desk.session.id}/erase")
-        eventually(lambda: desk.api.service.locks.in_flight == 3)
+        eventually(
+            lambda: (
+                desk.api.service.locks.in_flight == 2
+                and types_of(desk.url, desk.session.id)[-1] == "session_erased"
+            )
+        )
         desk.model.release()
         ok(erased.result())
     assert stored(desk) == ["drafts_requested", "drafts_written", "session_erased"]

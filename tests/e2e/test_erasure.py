@@ -263,11 +263,13 @@ def test_erasures_are_applied_again_after_a_restore_and_spare_later_conversation
             "already": "nothing_to_erase",
             "back": "erased",
             "held": "held",
-            "mixed": "newer_conversation",
+            "mixed": "erased",
             "reused": "nothing_to_erase",
         }
         names = [api.session(name).get("xm1") for name in ("back", "already", "mixed", "reused", "kept")]
         assert names == ["", "李娜", "李娜", "李娜", "张伟"]
+        assert "张伟" not in api.get("/sessions/mixed/events?reveal=true").text
+        assert verdict(api, "mixed")["ok"]
         api.session("back").set(xm1="李娜")
         assert results(run_json(url, "erase", "--again", listed, status=1))["back"] == "nothing_to_erase"
 

@@ -11,16 +11,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.custody.customer import customer
 from app.cli.custody.keys import keys, reindex
 from app.cli.proof.commands import MaybeSession, Output, Session
 from app.cli.shared import AsJson, actor, with_service
 
 if TYPE_CHECKING:
-    from app.services.retention import Outcome
+    from app.services.retention import Disposal
     from app.services.service import Service
     from projections.signing import Receipt
 
 commands = typer.Typer()
+commands.add_typer(customer, name="customer")
 commands.add_typer(keys, name="keys")
 commands.command()(reindex)
 
@@ -49,7 +51,9 @@ def erase(
 ) -> None:
     """Destroy personal data for good. Sessions under a legal hold are skipped."""
     from app.cli.proof.files import blaming, json_values
-    from app.services import custody, retention
+    from app.services import retention
+    from app.services.custody import restore
+    from app.services.custody.sessions import erase_conversations
     from app.services.runs import Write
 
     if sum(choice is not None for choice in (session, older_than, again)) != 1:
@@ -57,24 +61,27 @@ def erase(
     if session is not None:
         if dry_run:
             raise typer.BadParameter("--dry-run goes with --older-than or --again")
-        receipt = with_service(lambda service: custody.erase(service, Write(session, actor())))
-        return _acknowledge(session, "is erased", receipt, as_json)
-    listed: list[retention.Erasure] = []
+        erased = with_service(lambda service: erase_conversations(service, Write(session, actor()), None))
+        _acknowledge(
+            session, "is erased", erased.receipt, as_json, draftsAlsoErased=erased.drafts_also_erased
+        )
+        return
+    listed: list[restore.Erasure] = []
     if again is not None:
         with blaming("--again", again):
-            listed = [retention.Erasure.parse(json.dumps(each)) for each in json_values(again)]
+            listed = [restore.Erasure.parse(json.dumps(each)) for each in json_values(again)]
 
-    async def outcomes(service: "Service") -> AsyncIterator["Outcome"]:
+    async def disposals(service: "Service") -> AsyncIterator["Disposal"]:
         if older_than is not None:
             since = service.now() - older_than
-            async for outcome in retention.erase_idle(service, since, actor(), dry_run=dry_run):
-                yield outcome
+            async for disposal in retention.erase_idle(service, since, actor(), dry_run=dry_run):
+                yield disposal
         for erasure in listed:
-            yield await retention.erase_again(service, erasure, actor(), dry_run=dry_run)
+            yield await restore.erase_again(service, erasure, actor(), dry_run=dry_run)
 
-    counts = with_service(lambda service: _report(outcomes(service), as_json))
+    counts = with_service(lambda service: _report(disposals(service), as_json))
     # Retention expects holds. After a restore, a held session is an erasure that is still undone.
-    undone = counts["failed"] or counts["newer_conversation"] or (again and counts["held"])
+    undone = counts["failed"] or (again and counts["held"])
     raise typer.Exit(1 if undone else 0)
 
 
@@ -82,7 +89,7 @@ def erase(
 def erasures(output: Output = None) -> None:
     """List the erasures. Keep the list apart from the backups, for `erase --again` after a restore."""
     from app.cli.proof.files import writing
-    from app.services.retention import list_erasures
+    from app.services.custody.restore import list_erasures
 
     async def write(service: "Service") -> None:
         async for erasure in list_erasures(service):
@@ -106,24 +113,24 @@ def hold(
     _acknowledge(session, "has no legal hold" if lift else "is under a legal hold", receipt, as_json)
 
 
-def _acknowledge(session: str, state: str, receipt: "Receipt", as_json: bool) -> None:
+def _acknowledge(session: str, state: str, receipt: "Receipt", as_json: bool, **more: object) -> None:
     from projections.portable import PortableReceipt
 
-    answer = {"sessionId": session, "receipt": PortableReceipt.of(receipt).model_dump(mode="json")}
+    answer = {"sessionId": session, "receipt": PortableReceipt.of(receipt).model_dump(mode="json"), **more}
     typer.echo(json.dumps(answer) if as_json else f"{session} {state}, as of event {receipt.seq}.")
 
 
-async def _report(outcomes: AsyncIterator["Outcome"], as_json: bool) -> Counter[str]:
+async def _report(disposals: AsyncIterator["Disposal"], as_json: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     items = []
-    async for outcome in outcomes:
-        counts[outcome.result] += 1
+    async for disposal in disposals:
+        counts[disposal.result] += 1
         if as_json:
-            items.append(
-                {"sessionId": outcome.session_id, "result": outcome.result, "detail": outcome.detail}
-            )
-        elif outcome.result != "nothing_to_erase":
-            typer.echo(f"{outcome.result:<12} {outcome.session_id}  {outcome.detail or ''}".rstrip())
+            item = {"sessionId": disposal.session_id, "result": disposal.result, "detail": disposal.detail}
+            items.append(item | ({"customer": disposal.customer} if disposal.customer else {}))
+        elif disposal.result != "nothing_to_erase":
+            name = disposal.session_id or f"the record of customer {disposal.customer}"
+            typer.echo(f"{disposal.result:<12} {name}  {disposal.detail or ''}".rstrip())
     totals = ", ".join(f"{result.replace('_', ' ')}: {count}" for result, count in counts.items())
     typer.echo(json.dumps({"items": items}) if as_json else f"{totals.capitalize() or 'Nothing to erase'}.")
     return counts

@@ -44,8 +44,9 @@ async def choose(
     def plan(now: Snapshot[Drafts]) -> list[Event]:
         if once.earlier(now.state):
             return []
-        if run not in now.state.runs:
-            raise Problem(Code.CONVERSATION_ENDED, "The session has been erased.")
+        # The choice is sealed under the key in use, which must be its own conversation's.
+        if run not in now.state.runs or not now.state.is_live(asked.conversation):
+            raise Problem(Code.CONVERSATION_ENDED, "These drafts are for a conversation that has ended.")
         if OPTED_OUT in warnings:
             raise Problem(Code.OPTED_OUT, "The text is marketing, and the customer has opted out of it.")
         words = ChoiceWords(text=chosen, **once.client_words())

@@ -5,7 +5,9 @@ from typing import Any
 
 from app.services.runs import Idempotency, Write, commit
 from app.services.service import Service
+from app.store.erasures import outline_of
 from app.store.log import Snapshot
+from app.store.salvage import salvage
 from projections.customer import CUSTOMER_FOLD, Customer
 from projections.events import Event
 from projections.events.customer import CustomerRecord, MarketingSet, RecordSet
@@ -14,9 +16,13 @@ from projections.signing import Receipt
 from projections.streams import CUSTOMER
 
 
-async def read_customer(service: Service, customer_id: str) -> Snapshot[Customer]:
+def customer_stream(service: Service, customer_id: str) -> str:
     # A stream's name can never be erased, so it holds a keyed digest and not the id.
-    return await service.log.read(CUSTOMER + service.log.keys.digest("customer", customer_id), CUSTOMER_FOLD)
+    return CUSTOMER + service.log.keys.digest("customer", customer_id)
+
+
+async def read_customer(service: Service, customer_id: str) -> Snapshot[Customer]:
+    return await service.log.read(customer_stream(service, customer_id), CUSTOMER_FOLD)
 
 
 async def set_marketing(
@@ -39,11 +45,18 @@ async def set_record(
 
 async def erase_record(service: Service, customer_id: str, actor: str) -> Receipt | None:
     """Destroys every version of the record. The opt-out stays."""
-    snapshot = await read_customer(service, customer_id)
-    snapshot, _ = await commit(
-        service.log, snapshot, actor, lambda now: [SessionErased()] if now.data_key else []
-    )
+    snapshot = await erase_customer_stream(service, customer_stream(service, customer_id), actor)
     return snapshot.receipt if snapshot.head else None
+
+
+async def erase_customer_stream(service: Service, stream: str, actor: str) -> Snapshot[Customer]:
+    has_keys = bool((await outline_of(service.log.database, stream)).keys)
+
+    def plan(now: Snapshot[Customer]) -> list[Event]:
+        return [SessionErased()] if has_keys or now.data_key or now.damage else []
+
+    snapshot, _ = await commit(service.log, await salvage(service.log, stream, CUSTOMER_FOLD), actor, plan)
+    return snapshot
 
 
 async def _write(

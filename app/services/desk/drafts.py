@@ -11,12 +11,17 @@ from app.services.limits import require_model_calls, require_room
 from app.services.runs import Committed, Idempotency, Write, commit, new_run, report_closed
 from app.services.service import Service
 from app.store.log import Snapshot
-from projections.conversation import ABANDONED
-from projections.drafts import Drafts
+from projections.drafts import Drafts, abandoning
 from projections.events import Event
 from projections.events.attempt import RunWords
-from projections.events.drafts import DraftsFailed, DraftsRequested, DraftsWritten, DraftWords, RequestWords
-from projections.events.session import SessionErased
+from projections.events.drafts import (
+    DraftsFailed,
+    DraftsRequested,
+    DraftsWritten,
+    DraftWords,
+    FirstDraftsRequested,
+    RequestWords,
+)
 from projections.streams import drafts_stream, run_id
 
 _MOST_LINES, _LONGEST_LINE = 20, 500
@@ -52,7 +57,7 @@ async def _run(service: Service, write: Write, ask: Ask) -> Committed[DraftsWrit
             earlier = once.earlier(snapshot.state, live=claim.conversation.number)
             if earlier and earlier.result_seq:
                 return []
-            events = [*_abandoning(snapshot.state), _requested(run, brief, claim, once)]
+            events = [*abandoning(snapshot.state), _requested(run, brief, claim, once, snapshot.state)]
             require_room(service.settings, snapshot, events)
             require_model_calls(service.settings, claim.model_calls + snapshot.state.model_calls)
             return events
@@ -78,20 +83,6 @@ async def _run(service: Service, write: Write, ask: Ask) -> Committed[DraftsWrit
     return Committed(closed, snapshot.receipt)
 
 
-async def erase_drafts(service: Service, write: Write) -> None:
-    """Waits for the run in flight, which has read the claim and will store words from it."""
-
-    def plan(snapshot: Snapshot[Drafts]) -> list[Event]:
-        return [*_abandoning(snapshot.state), SessionErased()] if snapshot.data_key else []
-
-    async with service.locks.hold(drafts_stream(write.session_id)):
-        await commit(service.log, await read_drafts(service, write.session_id), write.actor, plan)
-
-
-def _abandoning(drafts: Drafts) -> list[Event]:
-    return [DraftsFailed(run=run, failure=ABANDONED) for run, each in drafts.runs.items() if not each.closed]
-
-
 def _history(ask: Ask, claim: Claim) -> tuple[str, ...]:
     lines = ask.history if isinstance(ask.history, tuple) else ()
     if ask.history is True or (ask.history is None and _NAMES_HISTORY.search(ask.request)):
@@ -100,9 +91,10 @@ def _history(ask: Ask, claim: Claim) -> tuple[str, ...]:
     return tuple(line[:_LONGEST_LINE] for line in lines[-_MOST_LINES:])
 
 
-def _requested(run: str, brief: Brief, claim: Claim, once: Idempotency) -> DraftsRequested:
+def _requested(run: str, brief: Brief, claim: Claim, once: Idempotency, drafts: Drafts) -> DraftsRequested:
     facts = brief.facts.model_dump(mode="json", exclude_defaults=True)
-    return DraftsRequested(
+    kind = DraftsRequested if drafts.conversation == claim.conversation.number else FirstDraftsRequested
+    return kind(
         request_key=once.key,
         run=run,
         conversation=claim.conversation.number,
