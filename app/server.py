@@ -10,7 +10,8 @@ from fastapi import FastAPI
 
 from app.api import advisor, audit, claims_app, custody, proof, status
 from app.api.gate import Gate
-from app.api.problems import PROBLEM_RESPONSES, answer_errors_with_problems
+from app.api.problems import answer_errors_with_problems
+from app.api.spec import PROBLEMS, DescribedApp, operation_id
 from app.bootstrap import open_service
 from app.logs import configure_logging
 from app.memory import collect_less_often
@@ -33,12 +34,13 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
             _logger.info("started", provider=service.backend.name, database=database)
             yield
 
-    app = FastAPI(
+    app = DescribedApp(
         title="claimlog",
         summary="Takes traffic accident reports in Chinese, on a sealed and signed event log.",
         version=version("claimlog"),
         lifespan=lifespan,
-        responses=PROBLEM_RESPONSES,
+        responses=PROBLEMS,
+        generate_unique_id_function=operation_id,
         # Swagger UI comes from another host, and its script could act as whoever is signed in to the pages.
         docs_url=None if settings.api_keys else "/docs",
         redoc_url=None,

@@ -8,7 +8,8 @@ from structlog.contextvars import bind_contextvars
 from app.api.access import ClaimsApp, TheService
 from app.api.answers import ChatAnswer, DeleteAnswer, GetInfoAnswer, ResumeAnswer, SetInfoAnswer
 from app.api.requests import ChatRequest, GetInfoRequest, SetInfoRequest, WriteRequest
-from app.api.stream import stream_chat
+from app.api.spec import event_stream
+from app.api.stream import ChatEvent, stream_chat
 from app.api.wire import IdempotencyKey, ReceiptBody, SessionId
 from app.errors import Code, Problem
 from app.services.chat import chat
@@ -18,22 +19,35 @@ from app.services.set_info import set_info
 
 router = APIRouter(tags=["claims app"])
 
-_AS_EVENTS = {"content": {"text/event-stream": {"example": 'event: accepted\ndata: {"runId": "…"}\n\n'}}}
 
-
-@router.post("/chat", summary="Take a turn", response_model=ChatAnswer, responses={200: _AS_EVENTS})
+@router.post("/chat", summary="Take a turn", response_model=ChatAnswer, responses=event_stream(ChatEvent))
 async def post_chat(
     body: ChatRequest,
     caller: ClaimsApp,
     service: TheService,
     idempotency_key: IdempotencyKey = None,
-    stream: Annotated[bool, Query(description="Answer with server-sent events.")] = False,
+    # A generated client parses one media type for each operation, so it is not offered this switch.
+    stream: Annotated[bool, Query(include_in_schema=False)] = False,
 ) -> ChatAnswer | Response:
+    """With `?stream=true` it answers as `/chat/stream` does."""
     bind_contextvars(session_id=body.session_id)
     write = body.write(caller, idempotency_key)
     if stream:
         return await stream_chat(service, write, body.utterance())
     return ChatAnswer.of(await chat(service, write, body.utterance()))
+
+
+@router.post(
+    "/chat/stream",
+    summary="Take a turn, as server-sent events",
+    response_class=Response,
+    responses=event_stream(ChatEvent),
+)
+async def post_chat_stream(
+    body: ChatRequest, caller: ClaimsApp, service: TheService, idempotency_key: IdempotencyKey = None
+) -> Response:
+    bind_contextvars(session_id=body.session_id)
+    return await stream_chat(service, body.write(caller, idempotency_key), body.utterance())
 
 
 @router.post("/set_info", summary="Set or clear fields")

@@ -1,7 +1,6 @@
 """Every error leaves as an RFC 9457 problem document."""
 
 import json
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -21,21 +20,14 @@ class ProblemBody(Body):
     status: int
     code: str = Field(description="Stable. docs/errors.md says which to retry.", examples=["invalid_value"])
     detail: str = Field(examples=["jdcsl: expected a whole number from 1 to 99."])
-    run_id: str | None = Field(None, description="The failed turn, if the message was recorded.")
+    run_id: str | None = Field(
+        None, description="The failed turn, if the message was recorded.", exclude_if=lambda run: run is None
+    )
 
 
-PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {
-        "description": "A problem document.",
-        "content": {MEDIA_TYPE: {"schema": ProblemBody.model_json_schema()}},
-    }
-    for status in ("4XX", "5XX")
-}
-
-
-def problem_json(problem: Problem) -> str:
+def problem_body(problem: Problem) -> ProblemBody:
     code = problem.code
-    body = ProblemBody(
+    return ProblemBody(
         type=f"urn:claimlog:problem:{code.text}",
         title=code.title,
         status=code.status,
@@ -43,11 +35,11 @@ def problem_json(problem: Problem) -> str:
         detail=problem.detail.encode(errors="replace").decode(),
         run_id=problem.run_id,
     )
-    return body.model_dump_json(by_alias=True, exclude_none=True)
 
 
 def problem_response(problem: Problem) -> Response:
-    response = Response(problem_json(problem), problem.code.status, media_type=MEDIA_TYPE)
+    body = problem_body(problem).model_dump_json(by_alias=True)
+    response = Response(body, problem.code.status, media_type=MEDIA_TYPE)
     if problem.retry_after:
         response.headers["Retry-After"] = str(problem.retry_after)
     if problem.code is Code.UNAUTHENTICATED:

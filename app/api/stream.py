@@ -4,12 +4,15 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Iterator
+from typing import Annotated, Literal
 
 import structlog
+from pydantic import Field, RootModel
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from app.api.answers import ChatAnswer
-from app.api.problems import UNEXPECTED, problem_json
+from app.api.problems import UNEXPECTED, ProblemBody, problem_body
+from app.api.wire import Body, FieldBody
 from app.errors import Problem
 from app.intake.utterance import Utterance
 from app.services.chat import Answered, chat
@@ -18,6 +21,59 @@ from app.services.service import Service
 
 _CLAUSE = re.compile(r".+?(?:[，。！？；：]|\Z)", re.DOTALL)
 _logger = structlog.get_logger()
+
+
+class Accepted(Body):
+    session_id: str
+    run_id: str
+
+
+class NextStage(Body):
+    next_stage_code: str
+    next_stage: str
+
+
+class Delta(Body):
+    text: str
+
+
+class AcceptedEvent(Body):
+    event: Literal["accepted"]
+    data: Accepted
+
+
+class StageEvent(Body):
+    event: Literal["stage"]
+    data: NextStage
+
+
+class FormUpdateEvent(Body):
+    event: Literal["formUpdate"]
+    data: dict[str, FieldBody]
+
+
+class DeltaEvent(Body):
+    event: Literal["delta"]
+    data: Delta
+
+
+class DoneEvent(Body):
+    event: Literal["done"]
+    data: ChatAnswer
+
+
+class ErrorEvent(Body):
+    event: Literal["error"]
+    data: ProblemBody
+
+
+class ChatEvent(RootModel[Body]):
+    """One server-sent event, with its data parsed as JSON. `done` or `error` is the last."""
+
+    root: Annotated[
+        AcceptedEvent | StageEvent | FormUpdateEvent | DeltaEvent | DoneEvent | ErrorEvent,
+        Field(discriminator="event"),
+    ]
 
 
 async def stream_chat(service: Service, write: Write, utterance: Utterance) -> EventSourceResponse:
@@ -36,28 +92,29 @@ async def stream_chat(service: Service, write: Write, utterance: Utterance) -> E
 async def _events(
     session_id: str, run_id: str, turn: asyncio.Future[Answered]
 ) -> AsyncIterator[ServerSentEvent]:
-    yield _event("accepted", {"sessionId": session_id, "runId": run_id})
+    yield _sent(AcceptedEvent(event="accepted", data=Accepted(session_id=session_id, run_id=run_id)))
     try:
         answer = ChatAnswer.of(await turn)
     except Exception as error:
         if not isinstance(error, Problem):
             _logger.error("request_failed", exc_info=error)
         problem = error if isinstance(error, Problem) else UNEXPECTED
-        yield _event("error", json.loads(problem_json(problem)))
+        yield _sent(ErrorEvent(event="error", data=problem_body(problem)))
     else:
         for event in _after_commit(answer):
-            yield event
+            yield _sent(event)
 
 
-def _after_commit(answer: ChatAnswer) -> Iterator[ServerSentEvent]:
-    whole = answer.model_dump(mode="json", by_alias=True)
-    yield _event("stage", {"nextStageCode": answer.next_stage_code, "nextStage": answer.next_stage})
-    yield _event("formUpdate", whole["formUpdate"])
+def _after_commit(answer: ChatAnswer) -> Iterator[Body]:
+    stage = NextStage(next_stage_code=answer.next_stage_code, next_stage=answer.next_stage)
+    yield StageEvent(event="stage", data=stage)
+    yield FormUpdateEvent(event="formUpdate", data=answer.form_update)
     # By clause, so that a voice client can start to speak.
     for clause in _CLAUSE.findall(answer.output_text):
-        yield _event("delta", {"text": clause})
-    yield _event("done", whole)
+        yield DeltaEvent(event="delta", data=Delta(text=clause))
+    yield DoneEvent(event="done", data=answer)
 
 
-def _event(name: str, data: object) -> ServerSentEvent:
-    return ServerSentEvent(json.dumps(data, ensure_ascii=False), event=name, sep="\n")
+def _sent(event: Body) -> ServerSentEvent:
+    parts = event.model_dump(mode="json", by_alias=True)
+    return ServerSentEvent(json.dumps(parts["data"], ensure_ascii=False), event=parts["event"], sep="\n")

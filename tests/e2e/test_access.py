@@ -10,6 +10,7 @@ ROLES = ("app", "advisor", "auditor", "admin")
 PUBLIC = {"GET /healthz", "GET /readyz", "GET /keys", "GET /metrics"}
 ALLOWED = {
     "POST /chat": {"app"},
+    "POST /chat/stream": {"app"},
     "POST /set_info": {"app"},
     "POST /get_info": {"app"},
     "POST /delete_session": {"app"},
