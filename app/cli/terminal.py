@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from datetime import datetime
 from typing import Any
 
 import httpx2
@@ -11,15 +12,16 @@ from rich.text import Text
 
 from app.errors import SetupError
 from app.intake.fields import FIELDS
-from app.intake.stages import STAGES
+from app.intervals import interval_text
 
 _EVENTS = {
     "/photo": "photo_taken",
     "/failed": "photo_failed",
     "/silent": "no_reply",
     "/human": "human_requested",
+    "/skip": "skip",
 }
-_HELP = f"Type as the caller would. Client events: {' '.join(_EVENTS)}. Also /retry and /quit."
+_HELP = f"Type as the caller would, or /1 for a choice. Events: {' '.join(_EVENTS)}. Also /retry and /quit."
 _STYLES = {"confirmed": "green", "candidate": "yellow", "unavailable": "dim"}
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -32,6 +34,7 @@ class Terminal:
         self._console = Console(highlight=False, markup=False)
         self._fields: dict[str, dict[str, Any]] = {}
         self._shown_run: str | None = None
+        self._choices: dict[str, dict[str, Any]] = {}
         self._failed: tuple[dict[str, Any], str] | None = None
 
     def run(self) -> None:
@@ -39,6 +42,8 @@ class Terminal:
         while (line := _next_line()) != "/quit":
             if line in _EVENTS:
                 self._send({"event": {"type": _EVENTS[line]}})
+            elif line in self._choices:
+                self._send({"event": {"type": "choice", "value": self._choices[line]["value"]}})
             elif line == "/retry" and self._failed:
                 self._send(*self._failed)
             elif line.startswith("/"):
@@ -58,7 +63,8 @@ class Terminal:
         for message in state["messages"]:
             self._say(message["text"] or "", message["role"])
             self._shown_run = message["runId"] if message["role"] == "assistant" else self._shown_run
-        self._show(state["stageCode"], state["fields"])
+        self._show(f"{state['stageCode']} {state['stage']}", state["fields"])
+        self._offer(state["pendingQuestion"])
 
     def _send(self, said: dict[str, Any], key: str | None = None) -> None:
         self._failed = said, key or uuid.uuid4().hex
@@ -71,8 +77,9 @@ class Terminal:
             return
         answer, self._failed = response.json(), None
         self._shown_run = answer["runId"]
-        self._show(answer["nextStageCode"], answer["formUpdate"])
+        self._show(f"{answer['nextStageCode']} {answer['nextStage']}", answer["formUpdate"])
         self._say(answer["outputText"], "assistant")
+        self._offer(answer.get("pendingQuestion"))
 
     def _request(
         self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None
@@ -89,27 +96,44 @@ class Terminal:
         name, style = ("助手 ", "bold cyan") if role == "assistant" else ("> ", "")
         self._console.print(Text.assemble((name, style), _CONTROLS.sub("", text)), soft_wrap=True)
 
+    def _offer(self, question: dict[str, Any] | None) -> None:
+        question = question or {}
+        self._choices = {f"/{number}": choice for number, choice in enumerate(question.get("choices", ()), 1)}
+        hints = [f"{command} {choice['label']}" for command, choice in self._choices.items()]
+        hints += ["/photo"] if question.get("input") == "camera" else []
+        hints += ["/skip"] if question.get("skippable") else []
+        if hints:
+            self._console.print(_CONTROLS.sub("", "   ".join(hints)), style="cyan", soft_wrap=True)
+
     def _show(self, stage: str, changes: dict[str, dict[str, Any]]) -> None:
         self._fields |= changes
-        self._console.rule(Text(f"{stage} {STAGES[stage].name}"), style="dim", align="left")
+        self._console.rule(Text(stage), style="dim", align="left")
         table = Table.grid(padding=(0, 2))
         for key, spec in FIELDS.items():
             field = self._fields.get(key, {"status": "unknown"})
             if changes and field["status"] != "unknown":
-                value = (
-                    {True: "是", False: "否"}[field["value"]] if spec.is_yes_or_no else field["value"] or ""
-                )
                 status = Text(field["status"], _STYLES[field["status"]])
                 row = (
                     "+" if key in changes else " ",
                     key,
                     spec.label,
-                    Text(_CONTROLS.sub("", str(value))),
+                    Text(_value(field)),
                     status,
                 )
                 table.add_row(*row, style="bold" if key in changes else None)
         if table.row_count:
             self._console.print(table)
+
+
+def _value(field: dict[str, Any]) -> str:
+    value = field["value"]
+    if isinstance(value, bool):
+        return "是" if value else "否"
+    if "earliest" in field:
+        return interval_text(
+            datetime.fromisoformat(field["earliest"]), datetime.fromisoformat(field["latest"])
+        )
+    return "" if value is None else _CONTROLS.sub("", str(value))
 
 
 def _next_line() -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -10,8 +11,11 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app.intake.fields import ACCIDENT_TIME, FIELDS, GROUPS
+from app.intake.fields import FIELDS, GROUPS
+from app.intervals import interval_text
+from app.services.audit.views import AuditedField
 from app.services.service import Service
+from projections.events.session import Fill
 
 STATIC = Path(__file__).parent / "static"
 
@@ -33,13 +37,13 @@ def environment() -> Environment:
         "asset": asset,
         "FIELDS": FIELDS,
         "GROUPS": GROUPS,
-        "ACCIDENT_TIME": ACCIDENT_TIME,
+        "interval_text": interval_text,
     }
     templates.filters |= {
         "visible": visible,
         "as_text": as_text,
         "clock": clock,
-        "local_minute": local_minute,
+        "local_interval": local_interval,
         "percent": percent,
     }
     return templates
@@ -69,12 +73,12 @@ def clock(instant: datetime, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
     return instant.strftime(pattern)
 
 
-def local_minute(stored: object, service: Service) -> str:
-    """A time field's value. In a damaged log it may be anything."""
-    try:
-        return clock(service.local(datetime.fromisoformat(str(stored))), "%Y-%m-%d %H:%M")
-    except (ValueError, OverflowError):
-        return visible(stored)
+def local_interval(field: Fill | AuditedField, service: Service) -> str:
+    """A time field's value. In a damaged log it may be out of any range."""
+    with suppress(OverflowError):
+        if field.earliest and field.latest:
+            return interval_text(service.local(field.earliest), service.local(field.latest))
+    return visible(field.value)
 
 
 def percent(part: float | None, whole: float = 1, digits: int = 0) -> str:

@@ -24,6 +24,9 @@ _SOURCES = {
     "set_info": "set through the API",
     "fastgpt": "a variable that the FastGPT app changed",
     "import": "a variable in an imported chat",
+    "choice": "a choice that the caller tapped",
+    "derived": "worked out from other fields",
+    "advisor": "set by an advisor",
 }
 _BOOKKEEPING = ("requestKey", "fingerprint", "conversation")
 
@@ -76,11 +79,10 @@ def _moment_rows(moment: Moment) -> Iterator[Row]:
         yield "set", one_line(f"by {moment.actor}{again}")
     elif moment.run_id is None:
         yield "event", _any_event(moment)
-    for attempt in moment.attempts:
-        yield "model", text.attempt_line(attempt)
-        if attempt.status == "rejected" and attempt.output:
-            yield "", one_line(attempt.output, "dim")
+    yield from _attempt_rows(moment)
     yield from (("field", text.filled(key, field)) for key, field in moment.fields.items())
+    if moment.skipped_photo:
+        yield "skipped", text.stage(moment.skipped_photo)
     if moment.move:
         yield "stage", text.moved(moment.move)
     if moment.failure:
@@ -89,6 +91,13 @@ def _moment_rows(moment: Moment) -> Iterator[Row]:
         yield "run", one_line(moment.run_id, "dim")
     if moment.message:
         yield "assistant", text.words(moment.message)
+
+
+def _attempt_rows(moment: Moment) -> Iterator[Row]:
+    for attempt in moment.attempts:
+        yield "model", text.attempt_line(attempt)
+        if attempt.status == "rejected" and attempt.output:
+            yield "", one_line(attempt.output, "dim")
 
 
 def _any_event(moment: Moment) -> Text:

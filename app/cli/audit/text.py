@@ -13,6 +13,7 @@ from rich.text import Text
 
 from app.intake.fields import FIELDS
 from app.intake.stages import STAGES
+from app.intervals import interval_text
 from app.services.audit.replay import StageMove
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Damage, Scope, View
 
@@ -95,7 +96,10 @@ def value(field: AuditedField) -> Text:
     if isinstance(field.value, bool):
         return Text("是" if field.value else "否", "bold")
     if field.earliest and field.latest:
-        return Text(instant(field.earliest + (field.latest - field.earliest) / 2), "bold")
+        is_exact = field.earliest == field.latest
+        return Text(
+            instant(field.earliest) if is_exact else interval_text(field.earliest, field.latest), "bold"
+        )
     return Text("-", "dim") if field.value is None else one_line(field.value, "bold")
 
 
@@ -116,7 +120,9 @@ def withheld(reason: str | None) -> Text:
 
 def words(message: AuditedMessage, quoted: tuple[int, int] | None = None) -> Text:
     """The quoted span is bracketed, so that it shows without colour too."""
-    if message.event:
+    if message.event == "choice" and message.text:
+        text = Text("‹choice› ", "italic") + one_line(message.text)
+    elif message.event:
         text = Text(f"‹{message.event}›", "italic")
     elif message.text is None:
         text = withheld(message.withheld)

@@ -31,6 +31,8 @@ class Moment(Written):
     fields: dict[str, AuditedField]
     restated: tuple[str, ...]
     move: StageMove | None
+    skipped_photo: str | None
+    """The stage whose photo the caller skipped."""
     failure: str | None
     details: dict[str, Any]
     """The stored data and any open content, for an event that the other attributes do not describe."""
@@ -69,6 +71,7 @@ def moment_of(dossier: Dossier, step: Step) -> Moment:
         fields={fill.key: dossier.field(fill, step.seq) for fill in step.fills},
         restated=event.restated if isinstance(event, FieldsSet) else (),
         move=_move(step),
+        skipped_photo=step.before.stage if _skips_a_photo(step) else None,
         failure=closed.failure if closed else None,
         details={} if message or isinstance(event, TurnClosed | FieldsSet) else stored,
         withheld=entry.withheld,
@@ -80,3 +83,12 @@ def _move(step: Step) -> StageMove | None:
         return None
     via = step.entry.event.via if isinstance(step.entry.event, TurnCompleted) else ()
     return StageMove(before=step.before.stage, via=via, after=step.after.stage, reason=step.after.reason)
+
+
+def _skips_a_photo(step: Step) -> bool:
+    before, after = step.before, step.after
+    if before.turn is None or before.question is None or before.question.kind != "photo":
+        return False
+    # When the stages after the photo need nothing, the reason is that of the last move.
+    was_skip = before.turn.client_event == "skip" or after.reason == "photo_skipped"
+    return was_skip and after.stage != before.stage and isinstance(step.entry.event, TurnCompleted)

@@ -34,6 +34,7 @@ source:
   fastgpt: Set by FastGPT | 由 FastGPT 写入
   import: Imported from another system | 由其他系统导入
   choice: The caller tapped it | 报案人点选
+  advisor: Set by an advisor | 由理赔顾问填写
   derived: Worked out from other fields | 由其他字段推算
 doubt:
   suspected: The caller's words may tell of an injury | 原话可能提到有人受伤
@@ -41,6 +42,7 @@ doubt:
   unsure: Code was not sure of the words | 代码对原话没有把握
   disputed: Code and the model differed | 代码与模型的结果不一致
   unbacked: Only the model read it so | 仅有模型这样理解
+  suspected: The words suggest it, and do not say it | 原话有此迹象，但没有明说
   wide: The time span is too wide | 时间范围过宽
 stage:
   1001: Greeting | 问候
@@ -71,6 +73,7 @@ reason:
   one_vehicle: One vehicle | 单车事故
   two_or_more_vehicles: Two or more vehicles | 两车及以上
   photo_taken: Photo taken | 已拍照
+  photo_skipped: Photo skipped | 已跳过拍照
   facts_confirmed: Facts confirmed | 信息已确认
   report_confirmed: The caller confirmed the report | 报案人已确认报案内容
   web_form_takes_identities: A web form takes the identities | 身份信息由网页表单采集
@@ -102,6 +105,8 @@ client_event:
   photo_failed: Photo failed | 拍摄失败
   no_reply: No reply | 用户无回复
   human_requested: Ask for a person | 转人工
+  choice: Tapped a choice | 点选
+  skip: Skip | 跳过
 event:
   marked_handled: Marked as handled | 已标记为处理完毕
   conversation_started: Conversation started | 对话开始

@@ -6,6 +6,7 @@ record:
   drafts_damaged: "The log of the advisors' drafts is damaged at its event #{seq}. The conversation itself verifies. | 顾问草稿的日志在第 {seq} 个事件处损坏，对话本身校验通过。"
   drafts: Advisors' drafts | 顾问草稿
   untrusted: The chain breaks here. Nothing below is vouched for. | 哈希链在此断开，以下内容均未通过校验。
+  skipped_photo: No photo, the caller skipped it | 未拍照，报案人已跳过
   unverified: unverified | 未通过校验
   masked: Masked | 已遮蔽
   revealed: Revealed, and recorded as seen | 已显示原文，本次查阅已留痕
