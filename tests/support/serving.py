@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -116,6 +117,11 @@ class SessionClient:
 def ok(response):
     assert response.status_code == 200, response.text
     return response.json()
+
+
+def metric(api, name):
+    """One with no labels."""
+    return float(re.search(rf"^{name} (.+)$", api.get("/metrics").text, re.MULTILINE)[1])
 
 
 def problem(response, status, code):
