@@ -54,6 +54,7 @@ def serve(
             log_config=None,
             access_log=False,
             server_header=False,
+            http="app.api.slow_clients:ImpatientProtocol",
             ws="none",
             timeout_graceful_shutdown=round(settings.lock_timeout + settings.turn_timeout) + 10,
         )

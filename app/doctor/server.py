@@ -2,6 +2,8 @@
 
 import time
 
+from psycopg.conninfo import conninfo_to_dict
+
 from app.doctor.finding import Finding, failed, ok, warning
 from app.settings import Settings
 from app.store import citus
@@ -10,6 +12,11 @@ from app.store.locks import open_locks
 from app.store.migrate import OLDEST_SERVER
 
 _MOST_SKEW_SECONDS = 2
+# Whoever reads a logical slot is no standby. An ordinary login sees these rows, though not their state.
+_STANDBYS = """
+SELECT count(*) FROM pg_stat_replication
+WHERE NOT EXISTS (SELECT FROM pg_replication_slots WHERE active_pid = pid AND slot_type = 'logical')
+"""
 
 
 async def version(database: Database) -> Finding:
@@ -25,12 +32,28 @@ async def encoding(database: Database) -> Finding:
     return ok("UTF8.")
 
 
-async def durability(database: Database) -> Finding:
+async def durability(database: Database, url: str) -> Finding:
     names = ("fsync", "synchronous_commit", "full_page_writes")
     values = await _settings(database, *names)
     if off := [name for name, value in zip(names, values, strict=True) if value == "off"]:
         return failed(f"A crash could lose acknowledged writes. Turn on {' and '.join(off)}.")
-    return ok(f"{', '.join(names)} are on.")
+    return await _replication(database, url) or ok(f"{', '.join(names)} are on.")
+
+
+async def _replication(database: Database, url: str) -> Finding | None:
+    """None where there is no sign of a standby."""
+    awaited, commit = await _settings(database, "synchronous_standby_names", "synchronous_commit")
+    [(standbys,)] = await database.fetch(_STANDBYS)
+    if awaited and commit != "local" and not standbys:
+        return failed("Commits wait for a synchronous standby, and none is connected. Start one.")
+    if awaited and commit in ("on", "remote_apply"):
+        return ok("A commit is on disk here and on a synchronous standby before it is acknowledged.")
+    if standbys or "," in str(conninfo_to_dict(url).get("host")):
+        return warning(
+            "Commits do not wait for a standby's disk. A failover can lose acknowledged writes, and then "
+            "signs others in their place. Set synchronous_standby_names, and synchronous_commit = on."
+        )
+    return None
 
 
 async def lock_table(database: Database, settings: Settings) -> Finding:

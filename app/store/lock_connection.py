@@ -45,9 +45,6 @@ SELECT CASE
 END
 FROM unnest(%s::bigint[], %s::int[], %s::boolean[]) AS step (lock, place, leave)
 """
-_HEARTBEAT_SECONDS = 2.0
-# Without it, the locks of a process that is frozen or cut off would stay until TCP gives up, hours later.
-_ENDS_WHEN_SILENT = "SET idle_session_timeout = '15s'"
 _logger = structlog.get_logger()
 
 
@@ -78,7 +75,7 @@ class LockConnection:
         self._connection = await self._connect()
         try:
             await require_own_session(self._connection, self._connect)
-            await self._connection.fetch(_ENDS_WHEN_SILENT, seconds=self.seconds)
+            await self._end_when_silent(self._connection)
         except BaseException:
             await self._disconnect()
             raise
@@ -88,7 +85,7 @@ class LockConnection:
         try:
             while True:
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_HEARTBEAT_SECONDS):
+                    async with asyncio.timeout(self.seconds / 5):
                         await self._has_steps.wait()
                 self._has_steps.clear()
                 steps, self._steps = self._steps, []
@@ -109,7 +106,7 @@ class LockConnection:
         try:
             if self._connection is None:
                 self._connection = await self._connect()
-                await self._connection.fetch(_ENDS_WHEN_SILENT, seconds=self.seconds / 2)
+                await self._end_when_silent(self._connection)
             return await self._connection.fetch(_STEPS, columns, self.seconds / 2)
         except psycopg.Error as error:
             self._cause = f"The connection that holds session locks is down. {cause_of(error)}"
@@ -121,6 +118,11 @@ class LockConnection:
 
     async def _connect(self) -> Connection:
         return await Connection.open(self._url, name="claimlog-locks")
+
+    async def _end_when_silent(self, connection: Connection) -> None:
+        """Otherwise a process that is frozen or cut off would keep its locks until TCP gives up, in hours."""
+        limit = f"SET idle_session_timeout = {round(1500 * self.seconds)}"
+        await connection.fetch(limit, seconds=self.seconds / 2)
 
     async def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

@@ -81,11 +81,14 @@ def test_nginx_and_compose_outwait_the_longest_turn(services):
     assert int(re.search(r"proxy_read_timeout (\d+)s", (ROOT / "deploy/nginx.conf").read_text())[1]) > longest
 
 
-def test_the_logins_can_migrate_and_serve_and_the_service_cannot_lift_the_guards(services, tmp_path):
+@pytest.mark.parametrize("rights", ["SUPERUSER", "CREATEROLE CREATEDB"])
+def test_the_logins_can_migrate_and_serve_and_the_service_cannot_lift_the_guards(services, tmp_path, rights):
     with private_cluster(tmp_path) as cluster:
         # The private cluster has taken the same three names.
         script = (ROOT / "deploy/logins.sql").read_text().replace("claimlog", "composed")
-        psql = [find_program("psql"), "--no-psqlrc", "--set=ON_ERROR_STOP=1", cluster.owner_url]
+        sql(cluster.owner_url, f"CREATE ROLE administrator LOGIN {rights}")
+        as_administrator = changed(cluster.owner_url, user="administrator")
+        psql = [find_program("psql"), "--no-psqlrc", "--set=ON_ERROR_STOP=1", as_administrator]
         environment = {**os.environ, **services["postgres"]["environment"]}
         subprocess.run(psql, input=script, text=True, env=environment, check=True)
         owner, service = (

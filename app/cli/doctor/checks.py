@@ -73,7 +73,7 @@ async def _database(settings: Settings) -> Findings:
         checks = {
             "database": partial(server.version, database),
             "encoding": partial(server.encoding, database),
-            "durability": partial(server.durability, database),
+            "durability": partial(server.durability, database, urls.service),
             "clock": partial(server.clock, database),
             "locks": partial(server.locks, urls.locks),
             "lock_table": partial(server.lock_table, database, settings),
