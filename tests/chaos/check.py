@@ -22,7 +22,7 @@ from tests.support.serving import settings_for, sql
 @dataclass
 class Stored:
     envelopes: dict
-    """By stream, as are the decoded events and the heads' seqs."""
+    """By stream, as are the heads' seqs, and the decoded events of the sessions that nobody erases."""
     events: dict
     heads: dict
     public_keys: dict
@@ -33,17 +33,18 @@ async def read_stored(url):
         stored = Stored({}, {}, dict(sql(url, "SELECT stream, seq FROM stream_heads")), log.keys.public_keys)
         for (stream,) in sql(url, "SELECT DISTINCT stream FROM events"):
             stored.envelopes[stream], wrapped = await log.stored(stream)
-            stored.events[stream] = list(
-                Decoder(log.unwrap(stream, wrapped)).decode(stored.envelopes[stream])
-            )
+            if stream.startswith(session_stream("chaos-")):
+                decoder = Decoder(log.unwrap(stream, wrapped))
+                stored.events[stream] = list(decoder.decode(stored.envelopes[stream]))
     return stored
 
 
 def violations(writes, stored):
     """Each as its kind and where it is."""
     effects = defaultdict(list)
-    for stream, events in stored.events.items():
+    for stream in stored.envelopes:
         yield from _check_chain(stream, stored)
+    for stream, events in stored.events.items():
         yield from _check_turns(stream, events)
         for mark, recorded in _effects(events):
             effects[mark].append((stream, recorded))

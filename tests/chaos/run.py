@@ -8,17 +8,20 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from tests.chaos import erasers
 from tests.chaos.check import Stored, failed_turns, read_stored, violations
 from tests.chaos.clients import Clients, Write
 from tests.chaos.system import running_system
 from tests.support.serving import PATIENCE, eventually, sql
 
 CLIENTS = 16
+ERASERS = 4
 
 
 @dataclass
 class Run:
     writes: list[Write]
+    erasing: erasers.Erasers
     faults: Counter
     stored: Stored
     violations: list[tuple[str, str]]
@@ -29,8 +32,10 @@ def run(writes, faults, seed, on_fault=lambda line: None):
     struck = Counter()
     with running_system(seed) as system:
         clients = Clients(system.ports, seed)
-        with ThreadPoolExecutor(CLIENTS) as threads:
+        erasing = erasers.Erasers(system.ports, seed, clients.stopping)
+        with ThreadPoolExecutor(CLIENTS + ERASERS) as threads:
             playing = [threads.submit(clients.play) for _ in range(CLIENTS)]
+            playing += [threads.submit(erasing.play) for _ in range(ERASERS)]
             try:
                 for number, fault in enumerate(system.faults(faults), 1):
                     _wait_for(clients, number * writes // (faults + 1))
@@ -44,7 +49,9 @@ def run(writes, faults, seed, on_fault=lambda line: None):
             client.result()
         stored = asyncio.run(read_stored(system.url))
         found = [*violations(clients.writes, stored), *_aftermath(system, clients.writes)]
-    return Run(clients.writes, struck, stored, found)
+        found += erasers.violations(erasing.erasures)
+        found += (("unexpected error", where) for where in erasing.unexpected)
+    return Run(clients.writes, erasing, struck, stored, found)
 
 
 def _wait_for(clients, total):
@@ -75,12 +82,13 @@ def main():
     done = run(**vars(parser.parse_args()), on_fault=lambda line: print(line, flush=True))
     counts = {
         "acknowledged writes": Counter(write.path for write in done.writes if write.answers),
+        "acknowledged in sessions that are erased": done.erasing.acknowledged,
         "faults": done.faults,
         "errors that clients met": Counter(error for write in done.writes for error in write.errors),
         "failed turns in the log": failed_turns(done.stored),
         "violations": Counter(kind for kind, _ in done.violations),
     }
-    print(f"{sum(map(len, done.stored.events.values()))} events in {len(done.stored.events)} chains")
+    print(f"{sum(map(len, done.stored.envelopes.values()))} events in {len(done.stored.envelopes)} chains")
     for title, count in counts.items():
         print(count.total(), title, dict(count.most_common()) or "")
     for kind, where in done.violations[:50]:

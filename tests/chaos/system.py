@@ -1,5 +1,6 @@
 """The system under test, and each way to hurt it. All of it is started here, and nothing else is touched."""
 
+import json
 import os
 import random
 import signal
@@ -11,6 +12,7 @@ from pathlib import Path
 from app.store.cluster import private_cluster
 from app.store.cluster_server import Server
 from app.store.migrate import migrate
+from tests.support.drafting import DRAFTS
 from tests.support.model_server import HangUp, Raw, Trickle, model_server
 from tests.support.models import fact, facts, openai_settings, plain_model
 from tests.support.serving import environment_for, eventually, serving_process, sql
@@ -97,6 +99,8 @@ class Model:
             return self.failures.pop()
         except IndexError:
             messages = request["messages"]
+        if "三条草稿" in messages[0]["content"]:
+            return json.dumps({"drafts": DRAFTS})
         if "response_format" not in request:
             return plain_model(messages, extracting=False)
         said = messages[-1]["content"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from projections.events.session import FieldsSet, MessageReceived, TurnCompleted
+from tests.chaos import erasers
 from tests.chaos.check import violations
 from tests.chaos.run import run
 
@@ -20,6 +21,16 @@ def test_no_write_is_lost_or_doubled_under_every_kind_of_fault(short_run):
     assert len(short_run.faults) == 6
     assert sum(bool(write.answers) for write in short_run.writes) > 200
     assert any("no_answer" in write.errors for write in short_run.writes)
+    assert short_run.erasing.acknowledged["draft"]
+    assert any(erasure.words for erasure in short_run.erasing.erasures)
+
+
+@pytest.mark.parametrize("left", ["words", "drafts"])
+def test_the_checker_reports_what_an_erasure_left(short_run, left):
+    erasure = deepcopy(next(each for each in short_run.erasing.erasures if each.words and each.conversations))
+    number, words = (0, erasure.words[0]) if left == "words" else (min(erasure.conversations), "其他")
+    erasure.seen["drafts"].append({"conversation": number, "sealed": {"request": words}})
+    assert dict(erasers.violations([erasure])) == {"readable after an acknowledged erase": erasure.mark}
 
 
 def first(stored, kind):
