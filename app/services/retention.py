@@ -78,4 +78,4 @@ async def attempt(session_id: str, work: Callable[[], Awaitable[str | None]], *,
 
 def shared_key_notice(numbers: list[int]) -> str | None:
     listed = ", ".join(map(str, numbers))
-    return f"The drafts for conversation {listed} went too: they shared a key." if numbers else None
+    return f"The drafts for conversation {listed} are gone too." if numbers else None

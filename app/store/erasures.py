@@ -9,8 +9,15 @@ from operator import itemgetter
 from app.store.audit_queries import LENIENT_COLUMNS, lenient_envelope
 from app.store.database import Database
 from projections.envelope import Envelope
-from projections.erasure import ERASURES, NAMES_CONVERSATION, conversations_by_key, erased_conversations
+from projections.erasure import (
+    ERASURES,
+    NAMES_CONVERSATION,
+    conversation_named,
+    conversations_by_key,
+    erased_conversations,
+)
 from projections.events.custody import ErasureOrdered
+from projections.events.session import SessionErased
 from projections.streams import DRAFTS, SESSION, id_of, session_stream
 
 _PAGE = 500
@@ -55,6 +62,18 @@ class Outline:
     @property
     def erased(self) -> set[int]:
         return set(erased_conversations(self.envelopes))
+
+    @property
+    def sealed(self) -> set[int]:
+        """The conversations that still have a key."""
+        return {number for numbers in self.keys.values() for number in numbers}
+
+    def erased_among(self, numbers: Set[int]) -> set[int]:
+        """A whole erasure spares only what began after it, so it also covers one whose start is lost."""
+        whole = max((each.seq for each in self.envelopes if each.type == SessionErased.type), default=0)
+        later = {conversation_named(each) for each in self.envelopes if each.seq > whole}
+        erased = self.erased
+        return {number for number in numbers if number in erased or (whole and number not in later)}
 
     def keys_of(self, numbers: Set[int]) -> set[int]:
         # A key that no conversation accounts for comes of damage, and might seal any of them.

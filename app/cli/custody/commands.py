@@ -39,6 +39,9 @@ def _age(text: str) -> timedelta:
 @commands.command()
 def erase(
     session: MaybeSession = None,
+    conversation: Annotated[
+        list[int] | None, typer.Option(help="Only this conversation of the session. It may be repeated.")
+    ] = None,
     older_than: Annotated[
         timedelta | None,
         typer.Option(parser=_age, metavar="AGE", help="Every session that has been idle this long: 1826d."),
@@ -53,19 +56,15 @@ def erase(
     from app.cli.proof.files import blaming, json_values
     from app.services import retention
     from app.services.custody import restore
-    from app.services.custody.sessions import erase_conversations
-    from app.services.runs import Write
 
     if sum(choice is not None for choice in (session, older_than, again)) != 1:
         raise typer.BadParameter("give one of ID, --older-than and --again")
+    if conversation and session is None:
+        raise typer.BadParameter("--conversation goes with an ID")
     if session is not None:
         if dry_run:
             raise typer.BadParameter("--dry-run goes with --older-than or --again")
-        erased = with_service(lambda service: erase_conversations(service, Write(session, actor()), None))
-        _acknowledge(
-            session, "is erased", erased.receipt, as_json, draftsAlsoErased=erased.drafts_also_erased
-        )
-        return
+        return _erase_one(session, set(conversation) if conversation else None, as_json)
     listed: list[restore.Erasure] = []
     if again is not None:
         with blaming("--again", again):
@@ -111,6 +110,19 @@ def hold(
 
     receipt = with_service(lambda service: set_hold(service, Write(session, actor()), held=not lift))
     _acknowledge(session, "has no legal hold" if lift else "is under a legal hold", receipt, as_json)
+
+
+def _erase_one(session: str, numbers: set[int] | None, as_json: bool) -> None:
+    from app.services.custody.sessions import erase_conversations
+    from app.services.retention import shared_key_notice
+    from app.services.runs import Write
+
+    write = Write(session, actor())
+    erased = with_service(lambda service: erase_conversations(service, write, numbers))
+    state = f"has conversation {', '.join(map(str, sorted(numbers)))} erased" if numbers else "is erased"
+    _acknowledge(session, state, erased.receipt, as_json, draftsAlsoErased=erased.drafts_also_erased)
+    if not as_json and (notice := shared_key_notice(erased.drafts_also_erased)):
+        typer.echo(notice)
 
 
 def _acknowledge(session: str, state: str, receipt: "Receipt", as_json: bool, **more: object) -> None:

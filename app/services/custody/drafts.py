@@ -8,10 +8,9 @@ from collections.abc import AsyncIterator, Set
 from app.errors import Code, Problem
 from app.services.runs import commit
 from app.services.service import Service
-from app.store.erasures import outline_of, sessions_with_erasures_and_drafts
-from app.store.log import Snapshot
+from app.store.erasures import Outline, outline_of, sessions_with_erasures_and_drafts
 from app.store.salvage import salvage
-from projections.drafts import DRAFTS_FOLD, Drafts, abandoning
+from projections.drafts import DRAFTS_FOLD, abandoning
 from projections.events import Event
 from projections.events.custody import ConversationsErased, ErasureOrdered, Ground
 from projections.events.session import SessionErased
@@ -21,42 +20,27 @@ _ACTOR = "claimlog"
 
 
 async def finish_erasure(service: Service, session_id: str, actor: str) -> list[int]:
-    """Returns the conversations that are kept and have lost their drafts, through a key that was shared."""
-    database = service.log.database
-    erased = (await outline_of(database, session_stream(session_id))).erased
-    await erase_drafts(service, session_id, erased, actor)
-    return sorted((await outline_of(database, drafts_stream(session_id))).erased - erased)
+    """Returns the conversations that are kept and have lost their drafts, as through a shared key."""
+    # The run in flight has read the claim, and will store words from it.
+    async with service.locks.hold(drafts_stream(session_id)):
+        drafts, session = await _outlines(service, session_id)
+        lost = drafts.erased | await _destroy(service, drafts, session.erased_among(drafts.sealed), actor, [])
+    return sorted(lost - session.erased_among(lost))
 
 
 async def erase_drafts(
-    service: Service, session_id: str, numbers: Set[int], actor: str, ground: Ground | None = None
+    service: Service, session_id: str, numbers: Set[int], actor: str, ground: Ground
 ) -> set[int]:
-    """Returns the conversations whose drafts went. Waits for the run in flight, which has read the claim.
-
-    A ground is for drafts that go while their conversation stays, and puts them on the list of erasures.
-    """
-    stream = drafts_stream(session_id)
-
-    def plan(snapshot: Snapshot[Drafts]) -> list[Event]:
-        order = [ErasureOrdered(ground=ground)] if ground else []
-        return [*abandoning(snapshot.state), *order, erasure]
-
-    async with service.locks.hold(stream):
-        outline = await outline_of(service.log.database, stream)
-        covered = outline.sharing_keys_with(numbers)
-        if not (keys := outline.keys_of(covered | numbers)):
-            return set()
-        partial = ConversationsErased(conversations=tuple(sorted(covered)), keys=tuple(sorted(keys)))
-        erasure = SessionErased() if keys == outline.keys.keys() else partial
-        await commit(service.log, await salvage(service.log, stream, DRAFTS_FOLD), actor, plan)
-    return covered
+    """For conversations that stay. Returns those whose drafts went."""
+    async with service.locks.hold(drafts_stream(session_id)):
+        drafts = await outline_of(service.log.database, drafts_stream(session_id))
+        return await _destroy(service, drafts, numbers, actor, [ErasureOrdered(ground=ground)])
 
 
 async def drafts_left_behind(service: Service, session_id: str) -> set[int]:
     """The keys of drafts that still exist although their conversation is erased."""
-    database = service.log.database
-    erased = (await outline_of(database, session_stream(session_id))).erased
-    return (await outline_of(database, drafts_stream(session_id))).keys_of(erased) if erased else set()
+    drafts, session = await _outlines(service, session_id)
+    return drafts.keys_of(session.erased_among(drafts.sealed))
 
 
 async def half_erased_sessions(service: Service) -> AsyncIterator[str]:
@@ -74,3 +58,21 @@ async def finish_erasures(service: Service) -> None:
             # The next sweep finds it again, and the other sessions need not wait for it.
             if problem.code is not Code.SESSION_BUSY:
                 raise
+
+
+async def _outlines(service: Service, session_id: str) -> tuple[Outline, Outline]:
+    """The drafts are read first, so the session's outline has every conversation that they name."""
+    drafts = await outline_of(service.log.database, drafts_stream(session_id))
+    return drafts, await outline_of(service.log.database, session_stream(session_id))
+
+
+async def _destroy(
+    service: Service, drafts: Outline, numbers: Set[int], actor: str, order: list[Event]
+) -> set[int]:
+    covered = drafts.sharing_keys_with(numbers)
+    if keys := drafts.keys_of(covered):
+        partial = ConversationsErased(conversations=tuple(sorted(covered)), keys=tuple(sorted(keys)))
+        erasure = SessionErased() if keys == drafts.keys.keys() else partial
+        snapshot = await salvage(service.log, drafts.stream, DRAFTS_FOLD)
+        await commit(service.log, snapshot, actor, lambda now: [*abandoning(now.state), *order, erasure])
+    return covered

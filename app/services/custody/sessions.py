@@ -9,6 +9,7 @@ from app.services.forwarding import forward_deletion
 from app.services.runs import Idempotency, Write, abandoning, commit
 from app.services.service import Service
 from app.store.erasures import Outline, outline_of
+from app.store.listings import relist
 from app.store.log import Snapshot
 from app.store.salvage import salvage
 from projections.events import Event
@@ -55,6 +56,8 @@ async def _erase(
         session = snapshot.state
         if check:
             check(session)
+        if numbers and (unknown := set(numbers) - session.kept - session.erased):
+            raise Problem(Code.NOT_FOUND, f"The session has no conversation {min(unknown)}.")
         refuse_if_held(session)
         erasure = _erasure(session, outline, numbers)
         is_due = _changes_anything(erasure, session, outline) or snapshot.damage or request_key
@@ -63,7 +66,11 @@ async def _erase(
 
     async with service.locks.hold(stream):
         outline = await outline_of(service.log.database, stream)
-        receipt = await _commit_once(service, write, ErasureOrdered, plan)
+        snapshot = await read_session(service, write.session_id)
+        receipt = await _commit_once(service, write, snapshot, ErasureOrdered, plan)
+    if snapshot.damage:
+        # The damage may hide a conversation from the append, and its row must lose its refs too.
+        await relist(service.log, stream, SESSION_FOLD)
     # The rest follows from the log alone, so a repeat finishes it whatever has been written since.
     shared = await finish_erasure(service, write.session_id, write.actor)
     await forward_deletion(service, write.session_id, for_good=True)
@@ -106,12 +113,13 @@ async def set_hold(service: Service, write: Write, *, held: bool) -> Receipt:
         is_due = snapshot.state.held != held or snapshot.damage or request_key
         return [kind(request_key=request_key)] if is_due else []
 
-    return await _commit_once(service, write, kind, plan)
+    return await _commit_once(service, write, await read_session(service, write.session_id), kind, plan)
 
 
 async def _commit_once(
     service: Service,
     write: Write,
+    snapshot: Snapshot[Session],
     kind: type[Event],
     plan: Callable[[Snapshot[Session], str | None], list[Event]],
 ) -> Receipt:
@@ -131,7 +139,6 @@ async def _commit_once(
             )
         return [] if earlier else plan(snapshot, idempotency.key)
 
-    snapshot = await read_session(service, write.session_id)
     snapshot, events = await commit(service.log, snapshot, write.actor, unless_repeated)
     if events or idempotency.key is None:
         return snapshot.receipt
