@@ -13,8 +13,10 @@ from app.backends.backend import Backend
 from app.backends.briefing import Briefing
 from app.backends.fastgpt.client import FastGPT
 from app.backends.fastgpt.turn import FastGPTBackend
+from app.backends.fastgpt.variables import variable_names
 from app.backends.native import NativeBackend
 from app.errors import SetupError
+from app.flows.catalogue import Flows, configured_flows
 from app.intake.reader import Risk
 from app.intake.wording import Wording
 from app.llm.fake import FakeModel
@@ -58,8 +60,10 @@ def database_urls(settings: Settings) -> Iterator[Urls]:
 
 
 @asynccontextmanager
-async def open_log(settings: Settings, urls: Urls, clock: Clock | None = None) -> AsyncIterator[Log]:
-    keyring = configured_keyring(settings)
+async def open_log(
+    settings: Settings, urls: Urls, clock: Clock | None = None, flows: Flows | None = None
+) -> AsyncIterator[Log]:
+    keyring, flows = configured_keyring(settings), flows or configured_flows(settings)
     # A separate URL for locks means that the main one goes through a pooler.
     async with open_database(
         urls.service,
@@ -70,7 +74,7 @@ async def open_log(settings: Settings, urls: Urls, clock: Clock | None = None) -
         await require_current_schema(database)
         keys = await load_service_keys(database, keyring)
         clock = clock or (lambda: datetime.now(settings.timezone))
-        yield Log(database, keyring, keys, clock, cached_events=settings.cached_events)
+        yield Log(database, keyring, keys, clock, flows, cached_events=settings.cached_events)
 
 
 @asynccontextmanager
@@ -78,13 +82,14 @@ async def open_service(
     settings: Settings, *, model: ChatModel | None = None, clock: Clock | None = None
 ) -> AsyncIterator[Service]:
     """A model or a clock that is given replaces the configured one."""
+    flows = configured_flows(settings)
     async with AsyncExitStack() as stack:
         if model := model or configured_model(settings):
             stack.push_async_callback(model.close)
         if fastgpt := configured_fastgpt(settings):
             stack.push_async_callback(fastgpt.close)
         urls = stack.enter_context(database_urls(settings))
-        log = await stack.enter_async_context(open_log(settings, urls, clock))
+        log = await stack.enter_async_context(open_log(settings, urls, clock, flows))
         model = model and _rationed(model, settings, log)
         native = native_backend(settings, model)
         backend: Backend = native
@@ -95,6 +100,7 @@ async def open_service(
             )
         drafter = Drafter(model, native.prompts, settings.turn_timeout)
         await save_templates(log.database, native.prompts.templates)
+        await flows.save(log.database)
         locks = await stack.enter_async_context(
             open_locks(
                 urls.locks,
@@ -106,9 +112,7 @@ async def open_service(
         )
         watcher = Watcher(log.database)
         stack.callback(watcher.close)
-        service = Service(
-            settings, log, locks, watcher, Listings(log), backend, native.wording, drafter, fastgpt
-        )
+        service = Service(settings, log, locks, watcher, Listings(log), backend, flows, drafter, fastgpt)
         stack.push_async_callback(service.drain)
         yield service
 
@@ -167,8 +171,9 @@ def configured_fastgpt(settings: Settings) -> FastGPT | None:
     if not (url and secret and app_id):
         missing = " and ".join(f"AGENT_FASTGPT_{name}" for name, value in given.items() if not value)
         raise SetupError(f"FastGPT needs {missing}.")
+    names = {name for flow in configured_flows(settings).offered.values() for name in variable_names(flow)}
     try:
-        return FastGPT(url, secret.get_secret_value().strip(), app_id, settings.max_turns_in_flight)
+        return FastGPT(url, secret.get_secret_value().strip(), app_id, settings.max_turns_in_flight, names)
     except ValueError as error:
         raise SetupError(f"{error}.") from None
 

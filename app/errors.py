@@ -10,6 +10,7 @@ class Code(Enum):
     BODY_TOO_DEEP = 422, "The body is nested too deeply"
     INVALID_REQUEST = 422, "The request is not valid"
     UNKNOWN_FIELD = 422, "There is no such field"
+    UNKNOWN_FLOW = 422, "There is no such flow"
     INVALID_VALUE = 422, "The value does not fit the field"
     IDEMPOTENCY_KEY_REUSED = 422, "The idempotency key belongs to another request"
     UNAUTHENTICATED = 401, "The API key is missing or unknown"
@@ -19,6 +20,7 @@ class Code(Enum):
     REQUEST_TIMEOUT = 408, "The request did not arrive in time"
     TURN_FENCED = 409, "A newer write ended the turn"
     SESSION_BUSY = 409, "The session is busy", 1
+    FLOW_MISMATCH = 409, "The conversation follows another flow"
     SESSION_FULL = 409, "The session has reached its limit of events"
     LEGAL_HOLD = 409, "The session is under a legal hold"
     MODEL_REQUIRED = 409, "The provider has no model"

@@ -118,6 +118,8 @@ class Settings(BaseSettings):
     llm_max_tokens: PositiveInt = 1024
     llm_temperature: float | None = Field(None, ge=0, le=2)
     prompts_dir: DirectoryPath | None = None
+    flows_dir: DirectoryPath | None = None
+    flow: str = "accident"
 
     timezone: ZoneInfo = Field(default_factory=lambda: ZoneInfo("Asia/Shanghai"))
     handoff_rules_off: Annotated[frozenset[Risk], NoDecode, _List] = frozenset()

@@ -10,6 +10,7 @@ from projections.case import Case, is_handoff
 from projections.events import Recorded
 from projections.events.desk import AdvisorReplied, CaseEvent, CaseTaken, HandedBack
 from projections.events.session import (
+    FIRST_FLOW,
     ClientEvent,
     ClientWords,
     ClientWrite,
@@ -19,6 +20,7 @@ from projections.events.session import (
     FieldValue,
     Fill,
     MessageReceived,
+    PrivateValues,
     Question,
     Status,
     TurnClosed,
@@ -94,6 +96,8 @@ class Conversation:
     is_filtered: bool = False
     """Whether the model's last word was such a refusal."""
     imported: bool = False
+    flow: str = FIRST_FLOW
+    flow_digest: str | None = None
     started_seq: int = 0
     started_at: datetime | None = None
     ended: Ending | None = None
@@ -172,6 +176,8 @@ def erased(conversation: Conversation, at: datetime) -> Conversation:
         conversation.stage,
         conversation.reason,
         imported=conversation.imported,
+        flow=conversation.flow,
+        flow_digest=conversation.flow_digest,
         started_seq=conversation.started_seq,
         started_at=conversation.started_at,
         ended="erased",
@@ -188,6 +194,8 @@ def _told(conversation: Conversation, recorded: Recorded) -> Conversation:
             return replace(
                 conversation,
                 imported=event.imported,
+                flow=event.flow,
+                flow_digest=event.flow_digest,
                 started_seq=recorded.seq,
                 started_at=recorded.recorded_at,
             )
@@ -257,11 +265,15 @@ def _named(conversation: Conversation, words: ClientWords) -> Conversation:
 
 def fills_of(event: TurnClosed | FieldsSet) -> tuple[Fill, ...]:
     """The event's fills, with their sealed values put back unless it is masked."""
-    values = event.sealed.values if event.sealed else {}
-    return tuple(
-        fill.model_copy(update={"value": values[fill.key]}) if fill.key in values else fill
-        for fill in event.fills
-    )
+    return tuple(_opened(fill, event.sealed) for fill in event.fills) if event.sealed else event.fills
+
+
+def _opened(fill: Fill, private: PrivateValues) -> Fill:
+    if fill.key not in private.values and fill.key not in private.intervals:
+        return fill
+    earliest, latest = private.intervals.get(fill.key, (fill.earliest, fill.latest))
+    value = private.values.get(fill.key)
+    return fill.model_copy(update={"value": value, "earliest": earliest, "latest": latest})
 
 
 def _heard(conversation: Conversation, recorded: Recorded, event: MessageReceived) -> Conversation:

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from app.backends.outcome import Outcome
+from app.intake.flow import Flow
 from projections.conversation import Conversation
 
 
@@ -22,5 +23,5 @@ class Backend(Protocol):
     @property
     def name(self) -> str: ...
 
-    def open(self, session_id: str, conversation: Conversation) -> Turn:
+    def open(self, session_id: str, conversation: Conversation, flow: Flow) -> Turn:
         """Begin on the conversation's open message."""

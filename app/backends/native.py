@@ -10,6 +10,7 @@ from app.errors import Problem
 from app.intake import handoffs
 from app.intake.claims import Claim
 from app.intake.decide import Plan, decide, is_over
+from app.intake.flow import Flow
 from app.intake.hearing import hear, open_message
 from app.intake.leads import Lead
 from app.intake.reader import read
@@ -46,13 +47,14 @@ class NativeBackend:
     def name(self) -> str:
         return self.model.name if self.model else "rules"
 
-    def open(self, session_id: str, conversation: Conversation) -> "NativeTurn":
-        return NativeTurn(self, conversation)
+    def open(self, session_id: str, conversation: Conversation, flow: Flow) -> "NativeTurn":
+        return NativeTurn(self, conversation, flow)
 
 
 class NativeTurn:
-    def __init__(self, backend: NativeBackend, conversation: Conversation) -> None:
+    def __init__(self, backend: NativeBackend, conversation: Conversation, flow: Flow) -> None:
         self._backend = backend
+        self._flow = flow
         self._conversation = conversation
         self._reading = hear(conversation)
         self._claims: dict[str, Claim] | None = None
@@ -90,9 +92,9 @@ class NativeTurn:
             plan = plan.handed_off(handoff)
         if self._problem and not _stands_without_model(plan):
             if conversation.failures + 1 < handoffs.PATIENCE:
-                return failed(plan, self._calls, self._problem)
+                return failed(self._flow, plan, self._calls, self._problem)
             plan = plan.handed_off(handoffs.MODEL_KEPT_FAILING)
-        return completed(plan, self._reply(plan), self._backend.name, self._calls, self._problem)
+        return completed(self._flow, plan, self._reply(plan), self._backend.name, self._calls, self._problem)
 
     def _decide(self, conversation: Conversation) -> Plan:
         return decide(conversation, self._reading, self._claims, self._backend.rules)

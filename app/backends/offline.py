@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from app.backends.backend import Backend
+from app.intake.flow import Flow
 from app.intake.utterance import Utterance
 from projections.conversation import Conversation, evolve
 from projections.events import Event, Recorded
@@ -16,14 +17,15 @@ from projections.events.session import (
 
 
 class Offline:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, flow: Flow) -> None:
         self.backend = backend
+        self.flow = flow
         self.conversation = Conversation(1)
         self.events: list[Recorded] = []
 
     def record(self, event: Event, at: datetime) -> None:
         if not self.events and not isinstance(event, ConversationStarted):
-            self.record(ConversationStarted(conversation=1), at)
+            self.record(ConversationStarted(conversation=1, flow=self.flow.name), at)
         self.events.append(Recorded(len(self.events) + 1, at, "offline", event))
         self.conversation = evolve(self.conversation, self.events[-1])
 
@@ -35,7 +37,7 @@ class Offline:
     ) -> TurnCompleted | TurnFailed:
         """`meanwhile` may record what another client writes while the turn runs."""
         self.record(message, at)
-        turn = self.backend.open("offline", self.conversation)
+        turn = self.backend.open("offline", self.conversation, self.flow)
         if turn.needs_model:
             await turn.consult()
         meanwhile()

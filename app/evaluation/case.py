@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from app.backends.native import NativeBackend
 from app.evaluation.answers import AnswerFile, WrittenModel
+from app.flows.catalogue import Flows, configured_flows
 from app.intake.text import plain
 from app.settings import Settings
 from projections.events.attempt import Attempt
@@ -46,7 +48,7 @@ class Result:
         return "asked_again" if self.misses else "right"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Subject:
     """What is being scored."""
 
@@ -54,6 +56,10 @@ class Subject:
     backend: NativeBackend
     written: AnswerFile | None = None
     """Answers in the place of the backend's model."""
+
+    @cached_property
+    def flows(self) -> Flows:
+        return configured_flows(self.settings)
 
     @property
     def has_model(self) -> bool:

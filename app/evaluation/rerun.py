@@ -13,6 +13,7 @@ from app.evaluation.case import Subject
 from app.evaluation.differences import Difference, differences
 from app.evaluation.recorded_model import NeverRecorded, model_of
 from app.evaluation.recordings import closings, last_unreadable, turn_start, values_set
+from app.intake.flow import Flow
 from app.intake.redaction import for_model
 from projections.conversation import Conversation
 from projections.events import Event, Recorded
@@ -77,6 +78,10 @@ class _Player:
         self._answered: set[int] = set()
         self._standing: set[Difference] = set()
 
+    @property
+    def _flow(self) -> Flow:
+        return self._subject.flows.named(_live(self._then).flow)
+
     async def take(self, recorded: Recorded, is_played: bool) -> None:
         self._then = evolve(self._then, recorded)
         match event := recorded.event:
@@ -86,7 +91,7 @@ class _Player:
                 self._close_turn(recorded, event, self._open)
             case FieldsSet() if is_played:
                 fills = values_set(event, _live(self._then))
-                self._append(recorded, fields_set(_live(self._now), fills, self._subject.backend.wording))
+                self._append(recorded, fields_set(self._flow, _live(self._now), fills))
                 self.moments.append(self._moment(recorded.seq, "set"))
             case _:
                 self._append(recorded, event)
@@ -99,7 +104,7 @@ class _Player:
         backend = self._subject.backend
         if self._recorded_outputs:
             backend = replace(backend, model=model_of(self._closings[recorded.seq]))
-        opened.turn = backend.open("rerun", _live(self._now))
+        opened.turn = backend.open("rerun", _live(self._now), self._flow)
         try:
             if opened.turn.needs_model:
                 await opened.turn.consult()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from app.backends.direct import fields_set
+from app.backends.direct import fields_set, parse_values
 from app.backends.native import NativeBackend
 from app.backends.offline import Offline
 from app.errors import Problem
@@ -12,9 +12,8 @@ from app.evaluation.case import Miss, Result, Strict, Subject
 from app.evaluation.expectations import Instant, instant
 from app.evaluation.steps import CaseStep, judge, reads_back_the_truth, topics
 from app.intake.utterance import Utterance
-from app.services.set_info import parse_values
 from projections.events.attempt import Attempt
-from projections.events.session import MessageReceived, TurnClosed, TurnFailed
+from projections.events.session import FIRST_FLOW, MessageReceived, TurnClosed, TurnFailed
 
 _PACE = timedelta(seconds=5)
 _YES = CaseStep(say="对")
@@ -24,6 +23,7 @@ _DOINGS = {"say", "event", "choose", "set", "at", "stale"}
 class Scripted(Strict):
     """The conversation that a case starts from."""
 
+    flow: str = FIRST_FLOW
     starts: Instant = "2026-10-20 14:30"
     channel: str | None = None
     after: tuple[CaseStep, ...] = ()
@@ -34,7 +34,8 @@ class Script:
     def __init__(self, case: Scripted, subject: Subject) -> None:
         self._case = case
         self._subject = subject
-        self.offline = Offline(subject.rules)
+        self.flow = subject.flows.named(case.flow)
+        self.offline = Offline(subject.rules, self.flow)
         self.start = instant(case.starts, datetime(2026, 10, 20, tzinfo=subject.settings.timezone))
         self.now = self.start - _PACE
         self.misses: list[Miss] = []
@@ -96,8 +97,8 @@ class Script:
 
     def _set(self, step: CaseStep) -> None:
         if step.set:
-            fills = parse_values(step.set, self.now)
-            event = fields_set(self.offline.conversation, fills, self._subject.backend.wording)
+            fills = parse_values(self.flow, step.set, self.now)
+            event = fields_set(self.flow, self.offline.conversation, fills)
             self.offline.record(event, self.now)
             self.transcript.append(f"set: {', '.join(step.set)}")
 

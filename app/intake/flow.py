@@ -142,6 +142,18 @@ class Field(_Part):
     between: tuple[str, str] | None = None
     """For a time: the two times between which it lies. It is worked out, and not asked for."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _buttons_hold_values(cls, raw: Any) -> Any:
+        """The keys of a JSON object are text, whatever the field's type."""
+        match raw:
+            case {"type": "yes_no" | "count" | "amount" as kind, "buttons": dict(buttons)}:
+                return {
+                    **raw,
+                    "buttons": {values.PARSERS[kind](key): label for key, label in buttons.items()},
+                }
+        return raw
+
     @property
     def is_whole_number(self) -> bool:
         return self.type in ("mobile", "id_number")

@@ -13,8 +13,9 @@ from app.errors import Code, Problem
 from app.intake.utterance import Utterance
 from app.services.arrival import Arrival
 from app.services.limits import require_model_calls, require_room
-from app.services.runs import Idempotency, Write, abandoning, commit_with, new_run, report_closed, starting
+from app.services.runs import Idempotency, Write, abandoning, commit_with, new_run, report_closed
 from app.services.service import Service
+from app.services.starting import starting
 from app.store.log import Snapshot
 from projections.conversation import Conversation
 from projections.events import Event
@@ -82,9 +83,10 @@ def _open(
     earlier = arrival.idempotency.earlier(session)
     if earlier and earlier.result_seq:
         return [], None
-    events = [*abandoning(session), *starting(session), arrival.received(session.live, earlier)]
+    flow, start = starting(service.flows, session, None)
+    events = [*abandoning(session), *start, arrival.received(session.live, earlier)]
     conversation = _still_open(arrival, snapshot.after(events, arrival.observed_at))
-    turn = service.backend.open(arrival.write.session_id, conversation)
+    turn = service.backend.open(arrival.write.session_id, conversation, flow)
     outcome = None if turn.needs_model else turn.outcome(conversation)
     if outcome:
         events.append(outcome.event)

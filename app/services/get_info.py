@@ -1,6 +1,5 @@
 """Reads confirmed fields. It takes no lock, so it never waits for a turn."""
 
-from app.intake.fields import GROUPS
 from app.services.service import Service
 from projections.conversation import Conversation
 from projections.events.session import FieldValue
@@ -8,8 +7,9 @@ from projections.events.session import FieldValue
 
 async def get_info(service: Service, session_id: str, key: str) -> FieldValue | dict[str, FieldValue]:
     conversation = (await service.session(session_id)).state.live
-    if key in GROUPS:
-        return {member: _confirmed(conversation, member) for member in GROUPS[key]}
+    groups = service.flows.of(conversation).keys_by_group
+    if key in groups:
+        return {member: _confirmed(conversation, member) for member in groups[key]}
     return _confirmed(conversation, key)
 
 

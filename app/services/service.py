@@ -10,7 +10,7 @@ from app import metrics
 from app.advisor.drafter import Drafter
 from app.backends.backend import Backend
 from app.backends.fastgpt.client import FastGPT
-from app.intake.wording import Wording
+from app.flows.catalogue import Flows
 from app.settings import Settings
 from app.store.listings import Listings
 from app.store.locks import Locks
@@ -30,7 +30,7 @@ class Service:
     watcher: Watcher
     listings: Listings
     backend: Backend
-    wording: Wording
+    flows: Flows
     drafter: Drafter
     fastgpt: FastGPT | None = None
     """Holds copies of conversations, even after the backend has been switched to `native`."""

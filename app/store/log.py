@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import reduce
-from typing import Any, Generic, Literal
+from typing import Any, Generic, Literal, Protocol
 
 import psycopg
 from sqlalchemy import select
@@ -67,14 +67,27 @@ class Conflict(Exception):
     """The stream's head is not the one that the append expected. Nothing was written."""
 
 
+class PinnedFlows(Protocol):
+    async def recall(self, database: Database, envelopes: Sequence[Envelope]) -> None:
+        """Load the flows that these events pin, so that they are at hand wherever the state is."""
+
+
 class Log:
     def __init__(
-        self, database: Database, keyring: Keyring, keys: ServiceKeys, clock: Clock, *, cached_events: int
+        self,
+        database: Database,
+        keyring: Keyring,
+        keys: ServiceKeys,
+        clock: Clock,
+        flows: PinnedFlows,
+        *,
+        cached_events: int,
     ) -> None:
         self.database = database
         self.keyring = keyring
         self.keys = keys
         self.clock = clock
+        self.flows = flows
         self._cache: ExpiringCache[Snapshot[Any]] = ExpiringCache(
             cached_events, _CACHE_SECONDS, lambda snapshot: min(snapshot.seq, cached_events)
         )
@@ -148,7 +161,9 @@ class Log:
         """A stream's envelopes and wrapped keys, unchecked. The envelope at `known` lacks its content."""
         rows = await self.database.fetch(READ_TAIL, {"stream": stream, "known": known})
         wrapped = {row[1]: Wrapped(*row[-2:]) for row in rows if row[-1] is not None and row[1] > known}
-        return [Envelope(*row[:-2]) for row in rows], wrapped
+        envelopes = [Envelope(*row[:-2]) for row in rows]
+        await self.flows.recall(self.database, envelopes)
+        return envelopes, wrapped
 
     def unwrap(self, stream: str, wrapped: dict[int, Wrapped]) -> DataKeys:
         try:

@@ -18,6 +18,7 @@ async def salvage(log: Log, stream: str, fold: Fold[State]) -> Snapshot[State]:
         if problem.code is not Code.LOG_UNREADABLE:
             raise
     envelopes, wrapped = await whole_stream(log.database, stream)
+    await log.flows.recall(log.database, envelopes)
     state = fold.initial
     for entry in open_history(envelopes, log.unwrap_each(stream, wrapped), kept=wrapped):
         # A forged event may refer to a run or a request that never was.

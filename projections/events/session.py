@@ -8,6 +8,9 @@ from pydantic import AwareDatetime
 from projections.events.attempt import RunClosed, RunWords
 from projections.events.base import Event, Frozen
 
+FIRST_FLOW = "accident"
+"""The flow of a conversation that names none."""
+
 FieldValue = bool | int | str
 Status = Literal["unknown", "candidate", "confirmed", "unavailable"]
 Source = Literal[
@@ -28,7 +31,7 @@ class Evidence(Frozen):
 
 
 class Fill(Frozen):
-    """A field's new value and status. In clear data, `value` is set for public fields only."""
+    """A field's new value and status. In clear data, only a public field has its value and interval."""
 
     key: str
     status: Status
@@ -78,6 +81,9 @@ class ConversationStarted(Event):
     conversation: int
     imported: bool = False
     """Its first messages were copied from another system, and no server of this log saw them arrive."""
+    flow: str = FIRST_FLOW
+    flow_digest: str | None = None
+    """Names the flow's stored content. A conversation without one follows today's flow of that name."""
 
 
 class MessageWords(ClientWords):
@@ -107,9 +113,15 @@ class MessageReceived(ClientWrite):
     sealed: MessageWords | None = None
 
 
-class TurnWords(RunWords):
-    reply: str = ""
+class PrivateValues(Frozen):
+    """What the clear fills of an event leave out, by field."""
+
     values: Mapping[str, FieldValue] = {}
+    intervals: Mapping[str, tuple[AwareDatetime, AwareDatetime]] = {}
+
+
+class TurnWords(RunWords, PrivateValues):
+    reply: str = ""
     proposals: tuple[Fill, ...] = ()
     """Changes that wait for the caller's yes. Until then, the fields keep what they hold."""
 
@@ -142,8 +154,7 @@ class TurnFailed(TurnClosed):
     failure: str
 
 
-class SetWords(ClientWords):
-    values: Mapping[str, FieldValue] = {}
+class SetWords(ClientWords, PrivateValues):
     reply: str = ""
 
 

@@ -40,7 +40,7 @@ async def service(database_url):
 
 
 def cold(log):
-    return Log(log.database, log.keyring, log.keys, log.clock, cached_events=1000)
+    return Log(log.database, log.keyring, log.keys, log.clock, log.flows, cached_events=1000)
 
 
 async def say(service, session_id, text, key=None):

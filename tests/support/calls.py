@@ -6,13 +6,13 @@ from datetime import datetime
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from app.backends.direct import fields_set
+from app.backends.direct import fields_set, parse_values
 from app.backends.offline import Offline
 from app.bootstrap import native_backend
+from app.flows.loading import shipped
 from app.intake.reader import Risk
 from app.intake.utterance import Utterance
 from app.llm.fake import FakeModel
-from app.services.set_info import parse_values
 from app.settings import Settings
 from tests.support.models import facts as as_json
 from tests.support.models import planned_stage
@@ -41,11 +41,14 @@ def _backend():
 class Call:
     """One caller. The model finds nothing and says 好的, unless a turn is given its outputs."""
 
-    def __init__(self, *, model=True, rules_off=()):
+    def __init__(self, *, model=True, rules_off=(), flow=None):
+        self.flow = flow or shipped("accident")
         self._outputs = {True: [], False: []}
         self.model = FakeModel(self._answer)
         rules = frozenset(Risk) - set(rules_off)
-        self.offline = Offline(replace(_backend(), model=self.model if model else None, rules=rules))
+        self.offline = Offline(
+            replace(_backend(), model=self.model if model else None, rules=rules), self.flow
+        )
 
     def says(self, text, *facts, at="14:30", extractions=(), replies=(), meanwhile=None, **message):
         """`message` overrides parts of the received event, such as `stale`. `meanwhile` is a racing set."""
@@ -63,7 +66,7 @@ class Call:
 
     def sets(self, **values):
         now = local("14:30")
-        self.offline.record(fields_set(self.state, parse_values(values, now), _backend().wording), now)
+        self.offline.record(fields_set(self.flow, self.state, parse_values(self.flow, values, now)), now)
         return self
 
     def field(self, key):

@@ -6,6 +6,7 @@ import pytest
 
 from app.backends.offline import Offline
 from app.bootstrap import native_backend
+from app.flows.loading import shipped
 from app.intake.utterance import Utterance
 from app.settings import Settings
 from evals.benchmarks.conversations import endless, report
@@ -20,7 +21,7 @@ NOON = datetime(2026, 10, 20, 4, tzinfo=UTC)
     "steps", [report(0), report(1), endless(0, 60)], ids=["report", "another", "endless"]
 )
 async def test_a_script_reaches_its_stages_with_its_model_calls_and_no_violation(steps):
-    session = Offline(native_backend(Settings(), PatternModel(0)))
+    session = Offline(native_backend(Settings(), PatternModel(0)), shipped("accident"))
     for step in steps:
         turn = await session.say(Utterance(step.text), NOON)
         assert (turn.stage, [attempt.violations for attempt in turn.attempts]) == (

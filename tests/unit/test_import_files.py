@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from app.flows.loading import shipped
 from app.services.importing.chats import Fault
 from app.services.importing.files import read_file
 from tests.support.fastgpt_server import csv_field, details, export, text_part
@@ -26,7 +27,7 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "export"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, ZoneInfo("Asia/Shanghai"))
+        return read_file(path, ZoneInfo("Asia/Shanghai"), shipped("accident"))
 
     return read
 

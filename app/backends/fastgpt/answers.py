@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from app.backends.fastgpt.variables import VARIABLE_NAMES
 from app.backends.fastgpt.words import text_of
 from app.llm.model import ModelError
 
@@ -14,7 +13,7 @@ _STREAM_LINE = re.compile(r"^(event|data): ?(.*)", re.MULTILINE)
 
 
 class Answer(NamedTuple):
-    """What an attempt keeps of the body. The rest is the workflow's own trace and working variables."""
+    """What an attempt keeps of the body. The rest is the workflow's own trace."""
 
     content: str
     variables: dict[str, Any]
@@ -61,9 +60,8 @@ def _events(body: str) -> Iterator[tuple[str, str]]:
 
 def _answer(content: object, variables: object, error: object) -> Answer:
     given = variables if isinstance(variables, dict) else {}
-    known = {name: value for name, value in given.items() if name in VARIABLE_NAMES}
     said = error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)
-    return Answer(content=text_of(content), variables=known, error=said if error else None)
+    return Answer(content=text_of(content), variables=given, error=said if error else None)
 
 
 def _parsed(text: str) -> Any:

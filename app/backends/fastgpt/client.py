@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import httpx2
@@ -32,7 +32,10 @@ class FastGPT:
 
     name = "fastgpt"
 
-    def __init__(self, base_url: str, api_key: str, app_id: str, max_connections: int) -> None:
+    def __init__(
+        self, base_url: str, api_key: str, app_id: str, max_connections: int, variables: Collection[str]
+    ) -> None:
+        """Only the `variables` that the flows know are kept of an answer."""
         if not (api_key and api_key.isascii() and api_key.isprintable()):
             raise ValueError("AGENT_FASTGPT_API_KEY cannot be sent in an HTTP header")
         try:
@@ -40,6 +43,7 @@ class FastGPT:
         except httpx2.InvalidURL:
             raise ValueError("AGENT_FASTGPT_BASE_URL is not a URL") from None
         self.app_id = app_id
+        self._variables = variables
         self._api_key = api_key
         self._http = httpx2.AsyncClient(
             base_url=api,
@@ -57,9 +61,10 @@ class FastGPT:
             answer = read_answer(body)
         except ModelError as error:
             raise ModelError(error.code, self._safe(error.detail)) from None
-        if answer.error and not answer.variables:
+        known = {name: value for name, value in answer.variables.items() if name in self._variables}
+        if answer.error and not known:
             raise self._failure("server_error", answer.error)
-        kept = answer._replace(error=answer.error and self._safe(answer.error))
+        kept = answer._replace(variables=known, error=answer.error and self._safe(answer.error))
         # FastGPT's `usage` is a constant, so no tokens are recorded.
         return Completion(storable(json.dumps(kept._asdict(), ensure_ascii=False)))
 

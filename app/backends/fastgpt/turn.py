@@ -14,6 +14,7 @@ from app.intake import handoffs
 from app.intake.decide import Plan, decide, is_over
 from app.intake.fields import INJURY
 from app.intake.fills import fills_for, is_injury
+from app.intake.flow import Flow
 from app.intake.hearing import hear, open_message
 from app.intake.redaction import for_model
 from app.intake.stages import INJURED, SILENT, STAGES, Move
@@ -53,20 +54,23 @@ class FastGPTBackend:
     def name(self) -> str:
         return _NAME
 
-    def open(self, session_id: str, conversation: Conversation) -> "FastGPTTurn":
-        return FastGPTTurn(self, session_id, conversation)
+    def open(self, session_id: str, conversation: Conversation, flow: Flow) -> "FastGPTTurn":
+        return FastGPTTurn(self, session_id, conversation, flow)
 
 
 class FastGPTTurn:
-    def __init__(self, backend: FastGPTBackend, session_id: str, conversation: Conversation) -> None:
+    def __init__(
+        self, backend: FastGPTBackend, session_id: str, conversation: Conversation, flow: Flow
+    ) -> None:
         self._backend = backend
+        self._flow = flow
         self._chat_id = chat_id(session_id, conversation.number, imported=conversation.imported)
         self._conversation = conversation
         self._message = open_message(conversation)
         self._reading = hear(conversation)
         self._fills: tuple[Fill, ...] = tuple(filter(is_injury, fills_for(conversation, self._reading, None)))
         self._stage = conversation.previous_stage if conversation.stage == SILENT else conversation.stage
-        self._sent = variables_of(conversation, self._stage)
+        self._sent = variables_of(flow, conversation, self._stage)
         self._reply = ""
         self._calls: Calls | None = None
         self._problem: Problem | None = None
@@ -99,17 +103,17 @@ class FastGPTTurn:
         plan = self._plan(conversation)
         if self._problem and not plan.moves and not is_over(conversation):
             if conversation.failures + 1 < handoffs.PATIENCE:
-                return failed(plan, self._calls, self._problem)
+                return failed(self._flow, plan, self._calls, self._problem)
             plan = plan.handed_off(handoffs.MODEL_KEPT_FAILING)
         is_apps = self._reply and plan.stage.code == self._stage != INJURED
         reply = self._reply if is_apps else self._backend.wording.reply(plan)
-        return completed(plan, reply, _NAME, self._calls, self._problem)
+        return completed(self._flow, plan, reply, _NAME, self._calls, self._problem)
 
     def _check(self, output: str) -> Checked[str]:
         """Keeps the valid variables and an injury, even of an answer that it rejects."""
         answer = Answer(**json.loads(output))
         tag, words = split_stage(answer.content)
-        changes = changes_in(answer.variables, self._sent, _NAME, self._message.heard_at)
+        changes = changes_in(self._flow, answer.variables, self._sent, _NAME, self._message.heard_at)
         heard, offered = self._reading.facts.get(INJURY), changes.fills.get(INJURY)
         if heard and heard.value is not False and offered and offered.value is False:
             del changes.fills[INJURY]

@@ -34,8 +34,9 @@ class Report:
     def has_failures(self) -> bool:
         return bool(self._errors)
 
-    async def run(self, service: Service, files: Sequence[Path], actor: str) -> None:
-        importer = Importer(service, actor, dry_run=self._dry_run)
+    async def run(self, service: Service, files: Sequence[Path], actor: str, flow_name: str | None) -> None:
+        flow = service.flows.named(flow_name)
+        importer = Importer(service, actor, flow, dry_run=self._dry_run)
         name = TextColumn("{task.description}", markup=False)
         with Progress(
             *(name, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()),
@@ -46,7 +47,7 @@ class Report:
         ) as progress:
             for path in dict.fromkeys(files):
                 for found in progress.track(
-                    read_file(path, service.settings.timezone), description=path.name
+                    read_file(path, service.settings.timezone, flow), description=path.name
                 ):
                     if isinstance(found, Fault):
                         self._fail(path, found.line, found.reason)

@@ -23,6 +23,7 @@ async def read_entries(
     envelopes, wrapped = await whole_stream(service.log.database, storable(stream))
     if not envelopes and not may_be_empty:
         raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)[:128]!r}.")
+    await service.flows.recall(service.log.database, envelopes)
     keys = service.log.unwrap_each(stream, wrapped) if reveal else None
     return list(open_history(envelopes, keys, kept=wrapped))
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import tzinfo
 
-from app.backends.fastgpt.variables import VARIABLE_NAMES
-from app.intake.fields import FIELDS
+from app.backends.fastgpt.variables import variable_names
+from app.intake.flow import Flow
 from app.records import Row
 from app.services.importing.chats import BadRecord, Chat, Fault, heading, session_id_of
 from app.services.importing.fastgpt_details import items_in, messages_of
@@ -23,10 +23,6 @@ _COLUMNS = {
     }.items()
     for name in names
 }
-# A variable's column is headed by its label.
-_VARIABLES = {heading(spec.label): key for key, spec in FIELDS.items()} | {
-    heading(name): name for name in VARIABLE_NAMES
-}
 _DEFUSED = re.compile(r"^'(?=[=+\-@|])")
 """FastGPT puts an apostrophe before what a spreadsheet would take for a formula."""
 
@@ -35,18 +31,21 @@ def is_header(cells: list[str]) -> bool:
     return any(_COLUMNS.get(heading(cell)) == "details" for cell in cells)
 
 
-def chats_in_rows(header: Row, rows: Iterable[Row], zone: tzinfo) -> Iterator[Chat | Fault]:
+def chats_in_rows(header: Row, rows: Iterable[Row], zone: tzinfo, flow: Flow) -> Iterator[Chat | Fault]:
     names = [heading(cell) for cell in header.cells]
+    # A variable's column is headed by its label.
+    variables = {heading(field.label.zh): key for key, field in flow.fields.items()}
+    variables |= {heading(name): name for name in variable_names(flow)}
     for row in rows:
         try:
-            yield _chat(row, names, zone)
+            yield _chat(row, names, zone, variables)
         except BadRecord as bad:
             # A quote that is never closed takes the next chat with it.
             extent = f"; the row runs on to line {row.last_line}" if row.last_line > row.line else ""
             yield Fault(row.line, f"{bad}{extent}")
 
 
-def _chat(row: Row, names: list[str], zone: tzinfo) -> Chat:
+def _chat(row: Row, names: list[str], zone: tzinfo, by_heading: dict[str, str]) -> Chat:
     named = list(zip(names, row.cells, strict=False))
     # The first of two columns with one name is FastGPT's own. The other is a variable's.
     cells = {_COLUMNS[name]: cell for name, cell in reversed(named) if name in _COLUMNS}
@@ -67,7 +66,7 @@ def _chat(row: Row, names: list[str], zone: tzinfo) -> Chat:
     if not chat.messages:
         return chat
     _date(chat, cells)
-    variables = {_VARIABLES[name]: cell for name, cell in named if name in _VARIABLES and cell}
+    variables = {by_heading[name]: cell for name, cell in named if name in by_heading and cell}
     if variables and any(row.cells[len(names) :]):
         # FastGPT does not quote a variable's text.
         chat.notes.append("its variables are left out, since a comma in one has shifted their columns")

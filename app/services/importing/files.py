@@ -3,6 +3,7 @@
 from datetime import tzinfo
 from pathlib import Path
 
+from app.intake.flow import Flow
 from app.records import csv_rows, decode, json_lines
 from app.services.importing.chats import Chat, Fault
 from app.services.importing.fastgpt_export import chats_in_rows, is_header
@@ -12,7 +13,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UNKNOWN = "it is neither FastGPT's CSV, with a column 对话详情 or Conversation details, nor JSON Lines"
 
 
-def read_file(path: Path, zone: tzinfo) -> list[Chat | Fault]:
+def read_file(path: Path, zone: tzinfo, flow: Flow) -> list[Chat | Fault]:
     """In the order of their lines."""
     try:
         content = path.read_bytes()
@@ -26,7 +27,7 @@ def read_file(path: Path, zone: tzinfo) -> list[Chat | Fault]:
     if not text.lstrip().startswith("{"):
         rows = csv_rows(text, is_header)
         if header := next(rows, None):
-            return list(chats_in_rows(header, rows, zone))
+            return list(chats_in_rows(header, rows, zone, flow))
     records = list(json_lines(text))
     if not any(record.fields for record in records):
         return [Fault(None, _UNKNOWN if records else "it is empty")]

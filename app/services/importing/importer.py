@@ -7,6 +7,7 @@ from typing import Literal
 
 from app.backends.fastgpt.chats import is_own_chat
 from app.errors import Code, Problem
+from app.intake.flow import Flow
 from app.services.importing.chats import Chat, Said
 from app.services.importing.retelling import Retelling, as_logged
 from app.services.runs import commit
@@ -42,9 +43,10 @@ class _Left(Exception):
 
 
 class Importer:
-    def __init__(self, service: Service, actor: str, *, dry_run: bool) -> None:
+    def __init__(self, service: Service, actor: str, flow: Flow, *, dry_run: bool) -> None:
         self._service = service
         self._actor = actor
+        self._flow = flow
         self._dry_run = dry_run
         self._rehearsed: dict[str, tuple[Session, int]] = {}
         """What a dry run would have written, with its last seq, for a chat that comes again."""
@@ -92,10 +94,14 @@ class Importer:
         return outcomes[-1]
 
     def _plan(self, session_id: str, session: Session, seq: int, chat: Chat) -> tuple[Retelling, Outcome]:
-        news = _news(session, chat)
+        flows, live = self._service.flows, session.live
+        flow = flows.of(live) if live else self._flow
+        news = _news(flow, session, chat)
+        if flow.name != self._flow.name:
+            raise _Left("refused", f"it was imported with the flow {flow.name}")
         if len(news) > _MOST_MESSAGES:
             raise _Left("refused", f"it has more than {_MOST_MESSAGES} new messages")
-        retelling = Retelling(session.live, seq, self._service.now())
+        retelling = Retelling(flow, live or flows.start(flow, 1, imported=True), seq, self._service.now())
         retelling.tell(news)
         if seq + len(retelling.events) > (limit := self._service.settings.max_events_per_session):
             raise _Left("refused", f"it would pass the limit of {limit} events in a session")
@@ -110,7 +116,7 @@ class Importer:
         )
 
 
-def _news(session: Session, chat: Chat) -> list[Said]:
+def _news(flow: Flow, session: Session, chat: Chat) -> list[Said]:
     """The messages that the session lacks and may take. Raises _Left if there are none."""
     live = session.live
     if not session.conversations:
@@ -120,7 +126,7 @@ def _news(session: Session, chat: Chat) -> list[Said]:
     if not live.imported:
         raise _Left("skipped", "the session has a conversation of its own")
     copied = [(it.role, it.text) for it in live.messages[: _count_copied(live)]]
-    told = [as_logged(said) for said in chat.messages]
+    told = [as_logged(flow, said) for said in chat.messages]
     starts = range(max(len(copied) - _LEAST_OVERLAP, 0) + 1) if chat.is_tail else range(1)
     start = next((at for at in starts if copied[at : at + len(told)] == told[: len(copied) - at]), None)
     if start is None:

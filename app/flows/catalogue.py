@@ -1,0 +1,75 @@
+"""The flows that a new conversation may use, and the flow of any conversation."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from app.errors import Code, Problem, SetupError
+from app.flows.loading import base_wording, load_flows
+from app.flows.pinning import from_pinned, pinned_text
+from app.intake.flow import Flow
+from app.settings import Settings
+from app.store.audit_queries import load_templates
+from app.store.database import Database
+from app.store.templates import save_templates
+from projections.conversation import Conversation
+from projections.envelope import Envelope
+from projections.events.session import FIRST_FLOW, ConversationStarted
+from projections.prompt import digest_of_template
+
+
+class Flows:
+    def __init__(self, offered: Mapping[str, Flow], default: str = FIRST_FLOW) -> None:
+        self.offered = offered
+        self.default = offered[default]
+        self._texts = {name: pinned_text(flow) for name, flow in offered.items()}
+        self._digests = {name: digest_of_template(text) for name, text in self._texts.items()}
+        self._by_digest = {self._digests[name]: flow for name, flow in offered.items()}
+
+    def named(self, name: str | None) -> Flow:
+        """Today's flow of that name, or the default."""
+        if name is None:
+            return self.default
+        if name not in self.offered:
+            detail = f"There is no flow {name[:40]!r}. The flows are {', '.join(self.offered)}."
+            raise Problem(Code.UNKNOWN_FLOW, detail)
+        return self.offered[name]
+
+    def of(self, conversation: Conversation | ConversationStarted | None) -> Flow:
+        """The flow that it began under. The log has recalled it while reading the conversation."""
+        return self.pinned(conversation.flow_digest) if conversation else self.default
+
+    def pinned(self, digest: str | None) -> Flow:
+        if digest is None:
+            return self.offered[FIRST_FLOW]
+        if digest not in self._by_digest:
+            raise Problem(Code.LOG_UNREADABLE, f"The stored flow {digest[:32]} is missing or damaged.")
+        return self._by_digest[digest]
+
+    def start(self, flow: Flow, number: int, *, imported: bool = False) -> ConversationStarted:
+        """The event that pins one of the offered flows."""
+        digest = self._digests[flow.name]
+        return ConversationStarted(conversation=number, imported=imported, flow=flow.name, flow_digest=digest)
+
+    async def save(self, database: Database) -> None:
+        await save_templates(database, {self._digests[name]: text for name, text in self._texts.items()})
+
+    async def recall(self, database: Database, envelopes: Iterable[Envelope]) -> None:
+        """Load the flows that these events pin."""
+        starts = (each.data for each in envelopes if each.type == ConversationStarted.type)
+        await self.recall_digests(database, (data.get("flowDigest") for data in starts if type(data) is dict))
+
+    async def recall_digests(self, database: Database, digests: Iterable[object]) -> None:
+        """It asks the database only for those that this process has not seen."""
+        missing = {digest for digest in digests if isinstance(digest, str)} - self._by_digest.keys()
+        for digest, text in (await load_templates(database, missing) if missing else {}).items():
+            # A damaged flow fails where it is used, so that its conversation can still be erased.
+            if digest_of_template(text) == digest:
+                with suppress(ValueError, KeyError):
+                    self._by_digest[digest] = from_pinned(text, base_wording())
+
+
+def configured_flows(settings: Settings) -> Flows:
+    offered = load_flows(settings.flows_dir)
+    if settings.flow not in offered:
+        raise SetupError(f"AGENT_FLOW: there is no flow {settings.flow}. The flows are {', '.join(offered)}.")
+    return Flows(offered, settings.flow)
