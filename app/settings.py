@@ -8,12 +8,14 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 import psycopg
+from cryptography.x509 import Certificate
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     DirectoryPath,
     Field,
+    PlainValidator,
     PositiveFloat,
     PositiveInt,
     SecretStr,
@@ -23,6 +25,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from app.errors import SetupError
 from app.intake.reader import Risk
+from projections.authority import read_certificates
 
 Role = Literal["app", "advisor", "auditor", "admin"]
 
@@ -78,6 +81,13 @@ def _distinct(keys: tuple[ApiKey, ...]) -> tuple[ApiKey, ...]:
     return keys
 
 
+def _certificates(path: str | Path) -> tuple[Certificate, ...]:
+    try:
+        return read_certificates(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise ValueError(f"the file cannot be read ({error.strerror})") from None
+
+
 Url = Annotated[str, AfterValidator(_postgres_url)]
 _List = BeforeValidator(_items)
 
@@ -120,6 +130,10 @@ class Settings(BaseSettings):
     prompts_dir: DirectoryPath | None = None
     flows_dir: DirectoryPath | None = None
     flow: str = "accident"
+
+    tsa_url: Annotated[str, Field(pattern="^https?://")] | None = Field(None, repr=False)
+    tsa_cert: Annotated[tuple[Certificate, ...], NoDecode, PlainValidator(_certificates)] = ()
+    tsa_interval: Annotated[float, Field(gt=0, le=86_400)] = 60
 
     timezone: ZoneInfo = Field(default_factory=lambda: ZoneInfo("Asia/Shanghai"))
     handoff_rules_off: Annotated[frozenset[Risk], NoDecode, _List] = frozenset()
