@@ -22,6 +22,9 @@ class Code(Enum):
     SESSION_BUSY = 409, "The session is busy", 1
     FLOW_MISMATCH = 409, "The conversation follows another flow"
     SESSION_FULL = 409, "The session has reached its limit of events"
+    CASE_TAKEN = 409, "Another advisor holds the case"
+    CASE_CHANGED = 409, "The case has changed since the advisor read it"
+    INJURY_STANDS = 409, "Someone may be hurt, so the assistant cannot go on"
     LEGAL_HOLD = 409, "The session is under a legal hold"
     MODEL_REQUIRED = 409, "The provider has no model"
     OPTED_OUT = 409, "The customer has opted out of marketing"

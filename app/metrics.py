@@ -1,16 +1,21 @@
 """Prometheus metrics. Every label comes from a fixed set, and none from a client."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
+from prometheus_client.registry import Collector
 
 from projections.events.attempt import Attempt
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
+_WAITS = (10, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600)
 
 REQUESTS = Histogram("claimlog_request_seconds", "HTTP requests", ["route", "status"], buckets=_SECONDS)
 TURNS = Counter("claimlog_turns", "Closed turns: completed, or the code of their failure", ["outcome"])
@@ -18,10 +23,28 @@ TURNS_IN_FLIGHT = Gauge(
     "claimlog_turns_in_flight", "Runs that hold or await a lock", multiprocess_mode="livesum"
 )
 MOVES = Counter("claimlog_stage_moves", "Moves to a stage, hand-offs among them", ["stage", "reason"])
+FIRST_ANSWERS = Histogram(
+    "claimlog_case_first_answer_seconds",
+    "From a case's opening to the first reply",
+    ["reason"],
+    buckets=_WAITS,
+)
+CLOSINGS = Histogram(
+    "claimlog_case_closing_seconds", "From a case's opening to its closing", ["reason"], buckets=_WAITS
+)
 JOB_FAILURES = Counter("claimlog_job_failures", "Steps of background jobs that failed", ["job"])
 _ATTEMPTS = Histogram("claimlog_model_call_seconds", "Model calls", ["purpose", "status"], buckets=_SECONDS)
 _REPAIRS = Counter("claimlog_model_repairs", "Model calls that were repairs", ["purpose"])
 _TOKENS = Counter("claimlog_model_tokens", "Tokens, as the model server counts them", ["kind"])
+
+
+@dataclass(slots=True)
+class Load:
+    """The open cases of one reason."""
+
+    cases: int = 0
+    unheld: int = 0
+    oldest_wait: float = 0.0
 
 
 def count_attempts(attempts: Iterable[Attempt]) -> None:
@@ -42,6 +65,29 @@ def exposition() -> bytes:
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     return generate_latest(registry)
+
+
+def queue_exposition(loads: Mapping[str, Load]) -> bytes:
+    """The queue is the database's and no process's, so these are read anew for each scrape."""
+    registry = CollectorRegistry()
+    registry.register(_Queue(loads))
+    return generate_latest(registry)
+
+
+class _Queue(Collector):
+    def __init__(self, loads: Mapping[str, Load]) -> None:
+        self._loads = loads
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        for name, meaning, value in (
+            ("depth", "Open cases", attrgetter("cases")),
+            ("unheld", "Open cases that no advisor holds", attrgetter("unheld")),
+            ("oldest_wait_seconds", "The longest wait for an advisor's answer", attrgetter("oldest_wait")),
+        ):
+            family = GaugeMetricFamily(f"claimlog_queue_{name}", meaning, labels=["reason"])
+            for reason, load in self._loads.items():
+                family.add_metric([reason], value(load))
+            yield family
 
 
 def _forget_dead_workers(folder: Path) -> None:

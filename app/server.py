@@ -8,7 +8,8 @@ from importlib.metadata import version
 import structlog
 from fastapi import FastAPI
 
-from app.api import advisor, audit, claims_app, custody, proof, status
+from app.api import audit, claims_app, custody, proof, status
+from app.api.advisor import cases, customers, drafts
 from app.api.gate import Gate
 from app.api.problems import answer_errors_with_problems
 from app.api.spec import PROBLEMS, DescribedApp, operation_id
@@ -46,7 +47,7 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
         redoc_url=None,
     )
     app.state.settings = settings
-    for routes in (claims_app, audit, proof, custody, advisor, status):
+    for routes in (claims_app, audit, proof, custody, cases, drafts, customers, status):
         app.include_router(routes.router)
     add_pages(app)
     answer_errors_with_problems(app)

@@ -43,6 +43,8 @@ class Case:
     """It was closed, and the caller has not been promised a person since."""
     changed_seq: int = 0
     """The last write of the caller or the app that an advisor should see."""
+    moved_seq: int = 0
+    """The last change of stage."""
     waived: frozenset[str] = frozenset()
     """The reasons of hand-offs that an advisor handed back."""
 
@@ -59,6 +61,11 @@ def is_handoff(stage: str) -> bool:
     return is_final(stage) and stage != FINISHED
 
 
+def queue_reason(stage: str, reason: str | None) -> str:
+    """What metrics call a case. An injury has one name, whichever backend found it."""
+    return {INJURED: "injury", FINISHED: "finished"}.get(stage) or reason or "other"
+
+
 def evolve(case: Case, recorded: Recorded, stage: str, reason: str | None) -> Case:
     """`stage` and `reason` are the conversation's before the event."""
     at = recorded.recorded_at
@@ -68,7 +75,9 @@ def evolve(case: Case, recorded: Recorded, stage: str, reason: str | None) -> Ca
         case TurnCompleted(provider="import"):
             return case
         case TurnCompleted() | FieldsSet() if event.stage != stage:
-            return _moved(replace(case, changed_seq=recorded.seq), event.stage, stage, at)
+            return _moved(
+                replace(case, changed_seq=recorded.seq, moved_seq=recorded.seq), event.stage, stage, at
+            )
         case FieldsSet(by_advisor=True):
             return case
         case TurnClosed() | FieldsSet() if event.fills:
@@ -87,12 +96,12 @@ def _worked(case: Case, recorded: Recorded, stage: str, reason: str | None) -> C
         case CaseTaken():
             return replace(case if case.is_open else _opened(case, at), advisor=recorded.actor, settled=False)
         case CaseReopened():
-            return replace(_opened(case, at), settled=False)
-        case CaseReleased():
+            return case if case.is_open else replace(_opened(case, at), settled=False)
+        case CaseReleased() if case.advisor:
             return replace(case, advisor=None, waiting_since=case.waiting_since or at)
         case AdvisorReplied():
             return replace(case, waiting_since=None, unanswered=(), answered=True)
-        case MarkedHandled():
+        case MarkedHandled() if not case.closed_at:
             return replace(
                 _none(case), opened_at=case.opened_at, closed_at=at, closed_by=recorded.actor, settled=True
             )
@@ -138,4 +147,4 @@ def _opened(case: Case, at: datetime) -> Case:
 
 
 def _none(case: Case) -> Case:
-    return Case(changed_seq=case.changed_seq, waived=case.waived)
+    return Case(changed_seq=case.changed_seq, moved_seq=case.moved_seq, waived=case.waived)

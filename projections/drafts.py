@@ -20,6 +20,9 @@ class DraftRun:
     closed: DraftsWritten | DraftsFailed | None = None
     choice: DraftChosen | None = None
     """The latest."""
+    chosen_by: str | None = None
+    edits: Mapping[int, str] = field(default_factory=dict)
+    """Each draft as it was last chosen, by its index."""
 
     @property
     def customer_id(self) -> str | None:
@@ -51,7 +54,8 @@ def evolve(drafts: Drafts, recorded: Recorded) -> Drafts:
             runs[event.run] = replace(runs[event.run], closed=event)
             drafts = replace(drafts, model_calls=drafts.model_calls + len(event.attempts))
         case DraftChosen():
-            runs[event.run] = replace(runs[event.run], choice=event)
+            edits = {**runs[event.run].edits, event.index: event.sealed.text if event.sealed else ""}
+            runs[event.run] = replace(runs[event.run], choice=event, chosen_by=recorded.actor, edits=edits)
         case SessionErased():
             runs = {}
         case ConversationsErased():

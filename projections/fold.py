@@ -18,6 +18,7 @@ class Listing(NamedTuple):
     conversation: int
     started_at: datetime | None
     ended_at: datetime | None
+    flow: str
     stage: str
     reason: str | None
     flags: tuple[str, ...]

@@ -18,6 +18,7 @@ def listing_of(conversation: Conversation) -> Listing:
         conversation=conversation.number,
         started_at=conversation.started_at,
         ended_at=conversation.ended_at,
+        flow=conversation.flow,
         stage=conversation.stage,
         reason=conversation.reason,
         flags=tuple(flag for flag, is_set in marks.items() if is_set),

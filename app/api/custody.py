@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from app.api.access import Admin, TheService
-from app.api.advisor import CustomerId
+from app.api.advisor.customers import CustomerId
 from app.api.wire import Body, IdempotencyKey, ReceiptBody, SessionId
 from app.services.custody.customer_erasure import CustomerErased, erase_customer
 from app.services.custody.customer_export import CustomerExport, export_customer

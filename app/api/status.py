@@ -1,6 +1,8 @@
 """The routes that anyone may call: health, metrics and the public keys."""
 
+import asyncio
 from base64 import b64encode
+from contextlib import suppress
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
@@ -9,8 +11,12 @@ from pydantic import Field
 from app import metrics
 from app.api.access import TheService
 from app.api.wire import Body
+from app.errors import Problem
+from app.services.desk.queue import read_backlog
 
 router = APIRouter(tags=["service"])
+
+_QUEUE_SECONDS = 2
 
 
 class Health(Body):
@@ -39,8 +45,13 @@ async def readyz(service: TheService) -> Health:
 
 
 @router.get("/metrics", summary="Metrics for Prometheus", response_class=PlainTextResponse)
-async def get_metrics() -> Response:
-    return Response(metrics.exposition(), media_type="text/plain; version=0.0.4")
+async def get_metrics(service: TheService) -> Response:
+    queue = b""
+    # The other metrics matter most when the database is away.
+    with suppress(Problem, TimeoutError):
+        async with asyncio.timeout(_QUEUE_SECONDS):
+            queue = metrics.queue_exposition(await read_backlog(service))
+    return Response(metrics.exposition() + queue, media_type="text/plain; version=0.0.4")
 
 
 @router.get("/keys", summary="The keys that sign receipts")

@@ -5,10 +5,11 @@ from base64 import b64encode
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Header
+from fastapi import Header, Query
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from app.intake.text import plain
 from projections.events.session import FieldValue, Fill, Status
 from projections.signing import Receipt
 from projections.streams import SESSION_ID
@@ -36,11 +37,19 @@ def _session_id(raw: Any) -> Any:
     return digits
 
 
+def not_blank(text: str) -> str:
+    if not plain(text).text.strip(";"):
+        raise ValueError("it is empty")
+    return text
+
+
 Storable = BeforeValidator(_text)
 SessionId = Annotated[
     str, Field(pattern=SESSION_ID, examples=["s-20261020-0001"]), BeforeValidator(_session_id)
 ]
 Reference = Annotated[str, Field(max_length=256), BeforeValidator(_digits)]
+ConversationNumber = Annotated[int, Field(ge=1, le=2**31 - 1)]
+Named = Annotated[ConversationNumber | None, Query(description="The conversation's number.")]
 IdempotencyKey = Annotated[
     str | None,
     Header(max_length=255, description="Send the same key and body again to get the first result."),
@@ -65,6 +74,14 @@ class ReceiptBody(Body):
             key_id=receipt.key_id,
             signature=b64encode(receipt.signature).decode(),
         )
+
+
+class Acknowledged(Body):
+    receipt: ReceiptBody | None
+
+    @classmethod
+    def of(cls, receipt: Receipt | None) -> "Acknowledged":
+        return cls(receipt=ReceiptBody.of(receipt) if receipt else None)
 
 
 def _bound(description: str) -> Any:

@@ -18,7 +18,7 @@ from projections.codec import Decoder
 from projections.conversation import ABANDONED
 from projections.events import Event
 from projections.events.attempt import RunClosed
-from projections.events.session import ConversationDeleted, ConversationStarted, TurnFailed
+from projections.events.session import ConversationDeleted, TurnFailed
 from projections.fold import State
 from projections.requests import Request, Requests
 from projections.session import Session
@@ -42,6 +42,9 @@ class Write:
     time_stamp: str | None = None
     claim_ref: str | None = None
     customer_id: str | None = None
+    flow: str | None = None
+    conversation: int | None = None
+    """For a caller's device: the only conversation that it may write to."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,16 +80,17 @@ class Idempotency:
             whole = json.dumps([body, write.claim_ref, write.customer_id], sort_keys=True)
             self.fingerprint = hashlib.sha256(whole.encode()).hexdigest()[:24]
 
-    def earlier(self, state: Keyed, *, live: int | None = None) -> Request | None:
+    def earlier(self, state: Keyed, *, live: int | None = None, outlasts: bool = False) -> Request | None:
         """The first use of this key, if it was for this same request and may still be answered.
 
-        `live` is the number of the live conversation, for a stream that cannot know it.
+        `live` is the number of the live conversation, for a stream that cannot know it. A request that
+        `outlasts` its conversation, as one about its case does, is answered after the end too.
         """
         request = state.requests.get(self.key)
         if request is None:
             return None
         is_live = state.is_live(request.conversation) and live in (None, request.conversation)
-        if not is_live and request.type != ConversationDeleted.type:
+        if not (is_live or outlasts or request.type == ConversationDeleted.type):
             raise Problem(
                 Code.CONVERSATION_ENDED, "This Idempotency-Key was used in a conversation that has ended."
             )
@@ -153,10 +157,6 @@ async def commit_with(
             read = partial(salvage, log) if snapshot.damage else log.read
             snapshot = await read(snapshot.stream, snapshot.fold)
     raise Problem(Code.SESSION_BUSY, "Other writes to this session kept coming first.")
-
-
-def starting(session: Session) -> list[Event]:
-    return [] if session.live else [ConversationStarted(conversation=session.conversations + 1)]
 
 
 def abandoning(session: Session) -> list[Event]:

@@ -74,6 +74,7 @@ conversation_heads = Table(
     Column("conversation", Integer, primary_key=True),
     Column("started_at", DateTime(timezone=True), nullable=False),
     Column("ended_at", DateTime(timezone=True)),
+    Column("flow", Text, nullable=False),
     Column("stage", Text, nullable=False),
     Column("reason", Text),
     Column("flags", ARRAY(Text), nullable=False),
@@ -85,7 +86,12 @@ conversation_heads = Table(
     Column("unanswered", ARRAY(Integer), nullable=False),
     Index("conversation_heads_by_start", "started_at", "stream", "conversation"),
     Index("conversation_heads_by_ref", "refs", postgresql_using="gin"),
-    Index("open_cases", "opened_at", postgresql_where=text("opened_at IS NOT NULL AND closed_at IS NULL")),
+    Index(
+        "open_cases",
+        text("((stage <> '0003'::text)::integer + (stage = '0000'::text)::integer)"),
+        "started_at",
+        postgresql_where=text("opened_at IS NOT NULL AND closed_at IS NULL"),
+    ),
     Index("closed_cases", "closed_at", postgresql_where=text("closed_at IS NOT NULL")),
 )
 

@@ -12,6 +12,7 @@ STATEMENTS = [
         conversation  integer,
         started_at    timestamptz NOT NULL,
         ended_at      timestamptz,
+        flow          text NOT NULL,
         stage         text NOT NULL,
         reason        text,
         flags         text[] NOT NULL,
@@ -27,7 +28,8 @@ STATEMENTS = [
     "CREATE INDEX conversation_heads_by_start ON conversation_heads (started_at, stream, conversation)",
     "CREATE INDEX conversation_heads_by_ref ON conversation_heads USING gin (refs)",
     """
-    CREATE INDEX open_cases ON conversation_heads (opened_at)
+    CREATE INDEX open_cases ON conversation_heads
+        (((stage <> '0003')::integer + (stage = '0000')::integer), started_at)
         WHERE opened_at IS NOT NULL AND closed_at IS NULL
     """,
     "CREATE INDEX closed_cases ON conversation_heads (closed_at) WHERE closed_at IS NOT NULL",

@@ -10,3 +10,6 @@ class ContentRevealed(Event):
 
     what: str
     """A short code for the read: `events`, `export`, `rerun`."""
+    conversation: int | None = None
+    seen_seq: int | None = None
+    """For an advisor's read of a claim: which conversation, and the session's last event at that time."""

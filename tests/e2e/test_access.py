@@ -27,7 +27,10 @@ ALLOWED = {
     "GET /queue": {"advisor"},
     "GET /sessions/{}/claim": {"advisor"},
     "POST /sessions/{}/drafts": {"advisor"},
-    "POST /sessions/{}/handled": {"advisor"},
+    **{
+        f"POST /sessions/{{}}/{step}": {"advisor"}
+        for step in ("take", "release", "reply", "fields", "hand_back", "handled", "reopen")
+    },
     "POST /runs/{}/choice": {"advisor"},
     "PUT /customers/{}/marketing": {"advisor", "app"},
     "PUT /customers/{}/record": {"app"},

@@ -288,15 +288,15 @@ def test_the_queue_has_injuries_first_and_drops_what_is_handled(own_database_url
         ]:
             api.session(name).say(text)
         api.session("deleted").delete()
-        assert queue() == queue(limit=1) == ["hurt", "asked", "finished"]
+        assert queue() == queue(limit=1) == ["hurt", "deleted", "asked", "finished"]
 
         for name in ("asked", "finished"):
             ok(api.post(f"/sessions/{name}/handled"))
-        assert queue() == ["hurt"]
+        assert queue() == ["hurt", "deleted"]
         api.session("finished").set(ywrysw=True)
         api.session("asked").say("还有人吗")
-        assert queue() == ["finished", "hurt", "asked"]
+        assert queue() == ["finished", "hurt", "deleted", "asked"]
 
         refusal = problem(api.post("/sessions/hurt/drafts", json={"request": REQUEST}), 409, "model_required")
         assert "AGENT_LLM_PROVIDER" in refusal["detail"]
-        problem(api.post("/sessions/deleted/drafts", json={"request": REQUEST}), 404, "not_found")
+        problem(api.post("/sessions/nobody/drafts", json={"request": REQUEST}), 404, "not_found")

@@ -22,8 +22,25 @@ ALLOWED = {
         for method in ("GET", "POST")
     },
     "POST /ui/export": {"auditor"},
-    **{f"GET /ui/{page}": {"advisor"} for page in ("desk", "claim")},
-    **{f"POST /ui/claim/{form}": {"advisor"} for form in ("drafts", "choice", "marketing", "handled")},
+    **{
+        f"GET /ui/{page}": {"advisor"} for page in ("desk", "desk/wait", "desk/closed", "claim", "claim/wait")
+    },
+    **{
+        f"POST /ui/claim/{form}": {"advisor"}
+        for form in (
+            "drafts",
+            "choice",
+            "send",
+            "marketing",
+            "take",
+            "release",
+            "reply",
+            "field",
+            "hand_back",
+            "handled",
+            "reopen",
+        )
+    },
 }
 """Besides admin."""
 

@@ -28,7 +28,7 @@ async def read_entries(
     return list(open_history(envelopes, keys, kept=wrapped))
 
 
-async def record_access(service: Service, session_id: str, actor: str, what: str) -> None:
+async def record_access(service: Service, session_id: str, actor: str, what: str, **seen: int) -> None:
     """Await it before anything is shown: what cannot be recorded is not revealed."""
     snapshot = await service.log.read(access_stream(session_id), NO_STATE)
-    await commit(service.log, snapshot, actor, lambda _: [ContentRevealed(what=what)])
+    await commit(service.log, snapshot, actor, lambda _: [ContentRevealed(what=what, **seen)])

@@ -1,8 +1,9 @@
-"""Records which draft an advisor chose, with any edit. The service itself sends nothing."""
+"""Records which draft an advisor chose, with any edit. Sending it is another step."""
 
 from app.advisor.checks import OPTED_OUT, check_draft
 from app.advisor.drafter import facts_for
 from app.errors import Code, Problem
+from app.services.desk.cases import require_free
 from app.services.desk.claim import read_claim, read_drafts
 from app.services.limits import require_room
 from app.services.runs import Committed, Idempotency, Write, commit
@@ -28,7 +29,9 @@ async def choose(
     if drafted is None:
         raise Problem(Code.NOT_FOUND, _NO_SUCH_RUN)
     written, asked = drafted.closed, drafted.requested
-    if not (await service.session(session_id)).state.is_live(asked.conversation):
+    conversation = (await service.session(session_id)).state.conversation(asked.conversation)
+    # Drafts that were asked for after the caller left are meant for another channel, and may be chosen.
+    if conversation is None or (conversation.ended_at and conversation.ended_at >= drafted.requested_at):
         raise Problem(Code.CONVERSATION_ENDED, "These drafts are for a conversation that has ended.")
     if not isinstance(written, DraftsWritten) or written.sealed is None:
         raise Problem(Code.NOT_FOUND, "This run has no drafts: it failed, or has not finished.")
@@ -38,7 +41,7 @@ async def choose(
     draft = written.sealed.drafts[index]
     chosen = (text or draft).strip()
     # Against today's facts: the customer may have opted out since the drafts were written.
-    claim = await read_claim(service, session_id, asked.sealed.customer_id if asked.sealed else None)
+    claim = await read_claim(service, session_id, asked.conversation, drafted.customer_id)
     warnings = tuple(code for code, _ in check_draft(chosen, facts_for(written.scenario, claim.facts)))
 
     def plan(now: Snapshot[Drafts]) -> list[Event]:
@@ -47,6 +50,7 @@ async def choose(
         # The choice is sealed under the key in use, which must be its own conversation's.
         if run not in now.state.runs or not now.state.is_live(asked.conversation):
             raise Problem(Code.CONVERSATION_ENDED, "These drafts are for a conversation that has ended.")
+        require_free(claim.conversation, actor)
         if OPTED_OUT in warnings:
             raise Problem(Code.OPTED_OUT, "The text is marketing, and the customer has opted out of it.")
         words = ChoiceWords(text=chosen, **once.client_words())

@@ -25,6 +25,7 @@ from projections.events.drafts import (
 from projections.streams import drafts_stream, run_id
 
 _MOST_LINES, _LONGEST_LINE = 20, 500
+_SPEAKERS = {"caller": "客户", "assistant": "报案助手", "advisor": "理赔顾问"}
 _NAMES_HISTORY = re.compile(
     r"(?:聊天|对话|沟通|通话)(?:记录|历史)|历史(?:消息|对话|记录)"
     r"|(?:之前|此前|先前|刚才|上次|前面|报案时)[^，。,]{0,4}(?:说|提到|讲|聊|问|对话|沟通)"
@@ -40,16 +41,20 @@ class Ask:
     """The conversation, or these messages. Unset, the conversation enters if the request's words name it."""
 
 
-async def write_drafts(service: Service, write: Write, ask: Ask) -> Committed[DraftsWritten]:
-    return await service.detach(_run(service, write, ask))
+async def write_drafts(
+    service: Service, write: Write, ask: Ask, conversation: int | None = None
+) -> Committed[DraftsWritten]:
+    return await service.detach(_run(service, write, ask, conversation))
 
 
-async def _run(service: Service, write: Write, ask: Ask) -> Committed[DraftsWritten]:
+async def _run(
+    service: Service, write: Write, ask: Ask, conversation: int | None
+) -> Committed[DraftsWritten]:
     stream, run = drafts_stream(write.session_id), new_run()
     once = Idempotency(service.log, write, DraftsRequested, asdict(ask), stream=stream)
     # Not the session's lock: a caller who reports an injury must not wait for an advisor's drafts.
     async with service.locks.hold(stream):
-        claim = await read_claim(service, write.session_id, write.customer_id)
+        claim = await read_claim(service, write.session_id, conversation, write.customer_id)
         service.drafter.require_ready(ask.modifier)
         brief = Brief(ask.request, claim.facts, ask.scenario, ask.modifier, _history(ask, claim))
 
@@ -87,7 +92,7 @@ def _history(ask: Ask, claim: Claim) -> tuple[str, ...]:
     lines = ask.history if isinstance(ask.history, tuple) else ()
     if ask.history is True or (ask.history is None and _NAMES_HISTORY.search(ask.request)):
         said = (message for message in claim.conversation.messages if not message.client_event)
-        lines = tuple(f"{'客户' if each.role == 'caller' else '报案助手'}：{each.text}" for each in said)
+        lines = tuple(f"{_SPEAKERS[each.role]}：{each.text}" for each in said)
     return tuple(line[:_LONGEST_LINE] for line in lines[-_MOST_LINES:])
 
 

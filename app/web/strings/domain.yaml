@@ -80,6 +80,7 @@ reason:
   vehicle_count_corrected: Vehicle count corrected | 车辆数已更正
   imported: As in the imported record | 依导入的记录
   resumed: The caller came back | 报案人已返回
+  handed_back: Handed back by an advisor | 顾问已交还给助手
 handoff:
   injury: Someone is hurt | 有人受伤
   human_requested: Asked for a person | 要求人工服务
@@ -109,6 +110,12 @@ client_event:
   skip: Skip | 跳过
 event:
   marked_handled: Marked as handled | 已标记为处理完毕
+  case_taken: Case taken | 顾问已接手
+  case_released: Case released | 已退回队列
+  case_reopened: Case reopened | 已重新打开
+  advisor_replied: An advisor replied | 顾问已回复
+  handed_back: Handed back to the assistant | 已交还给助手
+  fields_edited: Fields set by an advisor | 顾问修改了字段
   conversation_started: Conversation started | 对话开始
   conversation_deleted: Conversation deleted | 对话已删除
   fields_set: Fields set through the API | 通过接口写入字段
@@ -133,6 +140,7 @@ flag:
   failed: Failed turns | 有失败轮次
   held: Legal hold | 法律保全
   handled: Handled | 已处理
+  second_customer: Second customer ignored | 已忽略第二个客户编号
   imported: Imported | 导入记录
 withheld:
   masked: masked | 已遮蔽
@@ -141,6 +149,7 @@ withheld:
 speaker:
   caller: Caller | 报案人
   assistant: Assistant | 助手
+  advisor: Advisor | 理赔顾问
 purpose:
   classification: Scenario | 判断场景
   drafts: Drafts | 起草

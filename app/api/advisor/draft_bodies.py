@@ -1,31 +1,20 @@
-"""What advisors send, and are answered."""
+"""What an advisor sends about drafts, and is answered."""
 
-import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StrictBool, StrictInt
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt
 
 from app.advisor.checks import DRAFTS, LONGEST_DRAFT
 from app.advisor.drafter import Scenario
-from app.api.wire import Body, ReceiptBody, Reference, Storable
-from app.intake.text import plain
-from app.services.desk.claim import Claim
+from app.api.wire import Body, ConversationNumber, ReceiptBody, Reference, Storable, not_blank
+from app.services.desk.claim import Claim, is_unwanted_marketing
 from app.services.desk.drafts import Ask
 from app.services.service import Service
 from projections.drafts import DraftRun
 from projections.events.drafts import DraftsWritten
-from projections.events.session import FieldValue
 from projections.streams import drafts_stream, run_id
 from projections.text import storable
-
-_LARGEST_RECORD = 4000
-
-
-def _not_blank(text: str) -> str:
-    if not plain(text).text.strip(";"):
-        raise ValueError("it is empty")
-    return text
 
 
 def _as_line(raw: Any) -> Any:
@@ -35,15 +24,8 @@ def _as_line(raw: Any) -> Any:
     return storable(raw) if isinstance(raw, str) else raw
 
 
-def _fit_for_a_prompt(raw: Any) -> Any:
-    text = json.dumps(raw, ensure_ascii=False, allow_nan=False)
-    if len(text) > _LARGEST_RECORD:
-        raise ValueError(f"expected at most {_LARGEST_RECORD} characters of JSON")
-    return json.loads(storable(text))
-
-
 class DraftsRequest(Body):
-    request: Annotated[str, Field(max_length=1000), Storable, AfterValidator(_not_blank)] = Field(
+    request: Annotated[str, Field(max_length=1000), Storable, AfterValidator(not_blank)] = Field(
         examples=["提醒他补一张车损照片"]
     )
     scenario: Scenario | None = Field(None, description="By default, the model names it from `request`.")
@@ -54,6 +36,7 @@ class DraftsRequest(Body):
     customer_id: Reference | None = Field(
         None, description="By default, the one that the conversation named."
     )
+    conversation: ConversationNumber | None = None
 
     def ask(self) -> Ask:
         history = tuple(self.history) if isinstance(self.history, list) else self.history
@@ -69,7 +52,7 @@ class DraftsAnswer(Body):
 
 class ChoiceRequest(Body):
     index: Annotated[StrictInt, Field(ge=0, lt=DRAFTS, description="Which draft, from 0.")]
-    text: Annotated[str, Field(max_length=LONGEST_DRAFT * 5), Storable, AfterValidator(_not_blank)] | None = (
+    text: Annotated[str, Field(max_length=LONGEST_DRAFT * 5), Storable, AfterValidator(not_blank)] | None = (
         Field(None, description="The draft as edited.")
     )
 
@@ -83,23 +66,6 @@ class ChoiceAnswer(Body):
     receipt: ReceiptBody
 
 
-class MarketingRequest(Body):
-    opt_out: StrictBool
-
-
-class RecordRequest(Body):
-    policy: Annotated[dict[str, JsonValue], BeforeValidator(_fit_for_a_prompt)] = Field(
-        {}, examples=[{"险种": "交强险、车损险", "到期日": "2027-03-01"}]
-    )
-    open_claims: Annotated[list[dict[str, JsonValue]], BeforeValidator(_fit_for_a_prompt)] = Field(
-        [], examples=[[{"状态": "已核赔", "赔款": 3200}]]
-    )
-
-
-class Acknowledged(Body):
-    receipt: ReceiptBody | None
-
-
 class RunBody(Body):
     run_id: str
     requested_at: datetime
@@ -109,11 +75,15 @@ class RunBody(Body):
     drafts: list[str]
     chosen_index: int | None
     chosen_text: str | None
+    chosen_by: str | None
+    sent: bool = Field(description="The chosen text has been sent into the chat.")
+    opted_out: bool = Field(description="The chosen text is marketing, and the customer has since opted out.")
 
     @classmethod
-    def of(cls, run: DraftRun, session_id: str, service: Service) -> "RunBody":
+    def of(cls, run: DraftRun, claim: Claim, session_id: str, service: Service) -> "RunBody":
         closed, choice = run.closed, run.choice
         written = closed.sealed if isinstance(closed, DraftsWritten) else None
+        text = choice.sealed.text if choice and choice.sealed else None
         return cls(
             run_id=run_id(drafts_stream(session_id), run.requested.run),
             requested_at=service.local(run.requested_at),
@@ -122,33 +92,8 @@ class RunBody(Body):
             scenario=(closed or run.requested).scenario,
             drafts=list(written.drafts) if written else [],
             chosen_index=choice.index if choice else None,
-            chosen_text=choice.sealed.text if choice and choice.sealed else None,
-        )
-
-
-class ClaimAnswer(Body):
-    session_id: str
-    stage_code: str
-    reason: str | None
-    fields: dict[str, FieldValue] = Field(
-        description="Confirmed values. Whole ID and mobile numbers are left out."
-    )
-    customer_id: str | None
-    opt_out: bool
-    policy: dict[str, JsonValue]
-    open_claims: list[dict[str, JsonValue]]
-    runs: list[RunBody]
-
-    @classmethod
-    def of(cls, claim: Claim, runs: list[DraftRun], session_id: str, service: Service) -> "ClaimAnswer":
-        return cls(
-            session_id=session_id,
-            stage_code=claim.conversation.stage,
-            reason=claim.conversation.reason,
-            fields=claim.fields,
-            customer_id=claim.customer_id,
-            opt_out=claim.facts.opted_out,
-            policy=claim.facts.policy,
-            open_claims=list(claim.facts.open_claims),
-            runs=[RunBody.of(run, session_id, service) for run in runs],
+            chosen_text=text,
+            chosen_by=run.chosen_by,
+            sent=any(said.advisor and said.text == text for said in claim.conversation.messages),
+            opted_out=is_unwanted_marketing(run, claim),
         )

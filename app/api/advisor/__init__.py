@@ -1,0 +1,1 @@
+"""The advisors' routes: cases, drafts and customers."""
