@@ -55,6 +55,8 @@ class Message:
     advisor: str | None = None
     """Who wrote it, if the role is `advisor`."""
     choice: FieldValue | None = None
+    question: Question | None = None
+    """What a reply asked."""
 
     @property
     def heard_at(self) -> datetime:
@@ -352,7 +354,7 @@ def _replied(
     question: Question | None,
 ) -> Conversation:
     line = None if text and conversation.withholds(text) else line_of(recorded.event)
-    reply = Message(recorded.seq, "assistant", text, recorded.recorded_at, run, line=line)
+    reply = Message(recorded.seq, "assistant", text, recorded.recorded_at, run, line=line, question=question)
     return replace(
         conversation,
         messages=(*conversation.messages, reply),

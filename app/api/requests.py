@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    field_validator,
+    model_validator,
+)
 
 from app.api.access import Caller
 from app.api.wire import Body, Reference, SessionId, Storable
@@ -49,6 +57,17 @@ class EventBody(Body):
     type: ClientEvent
     ref: Reference | None = Field(None, description="Where the client keeps the photo.")
     sha256: Annotated[str, Field(pattern="^[0-9A-Fa-f]{64}$")] | None = None
+    value: StrictBool | StrictInt | Key | None = Field(
+        None, description="For `choice`: the value of one of the pending question's choices."
+    )
+
+    @model_validator(mode="after")
+    def _only_a_choice_has_a_value(self) -> Self:
+        if self.type != "choice":
+            self.value = None
+        elif self.value is None:
+            raise ValueError("a choice needs its `value`")
+        return self
 
 
 class ChatRequest(WriteRequest):
@@ -59,8 +78,10 @@ class ChatRequest(WriteRequest):
     text: Annotated[str, Field(max_length=LONGEST_TEXT), Storable] | None = None
     event: EventBody | None = None
     reply_to: Reference | None = Field(None, description="The last runId that the client showed.")
-    channel: Literal["app", "browser"] | None = Field(
-        None, description="On the first message, `browser` says that a web form will take the identities."
+    channel: Literal["app", "browser", "voice"] | None = Field(
+        None,
+        description="On the first message, `browser` says that a web form will take the identities. "
+        "`voice` marks any message that a speech recogniser wrote down.",
     )
     role: str | None = Field(
         None, description="Only the caller speaks here, so any other role is refused.", examples=["caller"]
@@ -87,7 +108,7 @@ class ChatRequest(WriteRequest):
         event = self.event
         if event is None:
             return Utterance(self.text, None, self.reply_to, self.channel)
-        return Utterance(None, event.type, self.reply_to, self.channel, event.ref, event.sha256)
+        return Utterance(None, event.type, self.reply_to, self.channel, event.ref, event.sha256, event.value)
 
 
 class SetInfoRequest(WriteRequest):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from app.backends.outcome import split_values
 from app.errors import Code, Problem
@@ -55,7 +56,7 @@ def parse_values(
 
 
 def fields_set(
-    flow: Flow, conversation: Conversation, fills: Sequence[Fill], **client_words: str | None
+    flow: Flow, conversation: Conversation, fills: Sequence[Fill], **client_words: Any
 ) -> FieldsSet:
     restated = tuple(
         fill.key

@@ -1,10 +1,13 @@
 """What a caller sends: text, or a client event."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
+from typing import Any
 
+from app.intake.choices import Choice
 from app.intake.redaction import for_model
-from projections.events.session import ClientEvent, MessageReceived, MessageWords
+from projections.events.session import ClientEvent, FieldValue, MessageReceived, MessageWords
 
 LONGEST_TEXT = 4000
 
@@ -13,10 +16,11 @@ MARKERS: dict[ClientEvent, str] = {
     "photo_failed": "【拍摄失败】",
     "no_reply": "【用户无回复】",
     "human_requested": "【转人工】",
+    "skip": "【跳过】",
 }
 """For clients that can send text only: a message that is exactly a marker is that event."""
 _EVENT_OF_MARKER = {marker: event for event, marker in MARKERS.items()}
-_START_TEXT = "【开始报案】"
+_TEXT_OF_EVENT: dict[ClientEvent, str] = {**MARKERS, "start": "【开始报案】", "choice": "【点选】"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +31,22 @@ class Utterance:
     channel: str | None = None
     photo_ref: str | None = None
     photo_sha256: str | None = None
+    choice: FieldValue | None = None
 
-    def received(self, run: str, observed_at: datetime | None, **words: str | None) -> MessageReceived:
+    def as_sent(self) -> dict[str, Any]:
+        """For a request's fingerprint. Stored fingerprints have no key for a choice that was not made."""
+        return {name: value for name, value in asdict(self).items() if name != "choice" or value is not None}
+
+    def among(self, choices: Iterable[Choice]) -> "Utterance | None":
+        """A tap, with the label and the exact value of its choice. None if it is none of these."""
+        tapped = next((each for each in choices if spelled(each.value) == spelled(self.choice)), None)
+        return replace(self, text=tapped.label.zh, choice=tapped.value) if tapped else None
+
+    def received(self, run: str, observed_at: datetime | None, **words: Any) -> MessageReceived:
         client_event = self.client_event or _EVENT_OF_MARKER.get((self.text or "").strip())
-        text = MARKERS.get(client_event, _START_TEXT) if client_event else self.text or ""
+        text = self.text or ""
+        if client_event and not (client_event == "choice" and text):
+            text = _TEXT_OF_EVENT[client_event]
         model_text = for_model(text)
         sealed = MessageWords(
             text=text,
@@ -38,8 +54,14 @@ class Utterance:
             reply_to=self.reply_to,
             photo_ref=self.photo_ref,
             photo_sha256=self.photo_sha256,
+            choice=self.choice,
             **words,
         )
         return MessageReceived(
             run=run, observed_at=observed_at, client_event=client_event, channel=self.channel, sealed=sealed
         )
+
+
+def spelled(value: FieldValue | None) -> str:
+    """As a form would send it back. In Python, true would equal 1."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
@@ -10,6 +10,7 @@ from app import metrics
 from app.backends.backend import Turn
 from app.backends.outcome import Outcome
 from app.errors import Code, Problem
+from app.intake.flow import Flow
 from app.intake.utterance import Utterance
 from app.services.arrival import Arrival
 from app.services.limits import require_model_calls, require_room
@@ -33,6 +34,7 @@ class Answered:
     receipt: Receipt
     conversation: Conversation
     """As the turn left it."""
+    flow: Flow
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,7 @@ async def _take_turn(
     service: Service, write: Write, utterance: Utterance, now: datetime, on_accepted: Callable[[str], None]
 ) -> Answered:
     log, stream = service.log, session_stream(write.session_id)
-    idempotency = Idempotency(log, write, MessageReceived, asdict(utterance))
+    idempotency = Idempotency(log, write, MessageReceived, utterance.as_sent())
     async with service.locks.hold(stream) as waited:
         arrival = Arrival(write, utterance, idempotency, new_run(), now, waited)
         snapshot = await service.session(write.session_id)
@@ -72,7 +74,7 @@ async def _take_turn(
     _report(service, stream, outcome)
     if not isinstance(outcome.event, TurnCompleted):
         raise Problem(Code[outcome.event.failure.upper()], outcome.detail, run_id=arrival.run_id)
-    return _answered(outcome.event, snapshot)
+    return _answered(service, outcome.event, snapshot)
 
 
 def _open(
@@ -84,7 +86,7 @@ def _open(
     if earlier and earlier.result_seq:
         return [], None
     flow, start = starting(service.flows, session, None)
-    events = [*abandoning(session), *start, arrival.received(session.live, earlier)]
+    events = [*abandoning(session), *start, arrival.received(flow, session.live, earlier)]
     conversation = _still_open(arrival, snapshot.after(events, arrival.observed_at))
     turn = service.backend.open(arrival.write.session_id, conversation, flow)
     outcome = None if turn.needs_model else turn.outcome(conversation)
@@ -115,13 +117,13 @@ def _still_open(arrival: Arrival, session: Session) -> Conversation:
 
 async def _first_answer(service: Service, idempotency: Idempotency, snapshot: Snapshot[Session]) -> Answered:
     first = await idempotency.first_answer(snapshot, TurnCompleted)
-    return _answered(first.event, await service.log.rewind(snapshot, first.receipt.seq))
+    return _answered(service, first.event, await service.log.rewind(snapshot, first.receipt.seq))
 
 
-def _answered(event: TurnCompleted, snapshot: Snapshot[Session]) -> Answered:
+def _answered(service: Service, event: TurnCompleted, snapshot: Snapshot[Session]) -> Answered:
     if snapshot.state.live is None:
         raise Problem(Code.SESSION_BUSY, "The database was restored meanwhile. Send the request again.")
-    return Answered(event, snapshot.receipt, snapshot.state.live)
+    return Answered(event, snapshot.receipt, snapshot.state.live, service.flows.of(snapshot.state.live))
 
 
 def _report(service: Service, stream: str, outcome: Outcome) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, JsonValue
 
 from projections.events.attempt import RunClosed, RunWords
 from projections.events.base import Event, Frozen
@@ -66,6 +66,8 @@ class ClientWords(Frozen):
     """The client's claim, never used as a clock."""
     claim_ref: str | None = None
     customer_id: str | None = None
+    metadata: Mapping[str, JsonValue] | None = None
+    """The client's own notes, such as a call's id. The service keeps them and never reads them."""
 
 
 class ClientWrite(Event):
