@@ -6,7 +6,8 @@ from datetime import datetime
 from pydantic import Field
 
 from app.api.wire import Body, FieldBody, ReceiptBody
-from app.intake.stages import STAGES
+from app.intake.choices import Input, choices_for, input_for, may_skip
+from app.intake.flow import Flow
 from app.services.chat import Answered
 from app.services.runs import Committed
 from app.services.service import Service
@@ -36,6 +37,36 @@ def _changes(answered: Answered) -> list[Fill]:
     return [*untold, *fills_of(answered.event)]
 
 
+class ChoiceBody(Body):
+    label: str = Field(examples=["没有人受伤"])
+    value: FieldValue = Field(description="To send in a `choice` event.", examples=[False])
+
+
+class QuestionBody(Body):
+    kind: QuestionKind
+    keys: tuple[str, ...]
+    text: str | None = Field(description="The reply that asked it.")
+    run_id: str | None = Field(description="To send as replyTo.")
+    input: Input = Field(description="What to show. Typed text is taken whatever this says.")
+    choices: list[ChoiceBody]
+    skippable: bool = Field(description="Whether a `skip` event leaves it behind.")
+
+    @classmethod
+    def pending(cls, conversation: Conversation, flow: Flow, stream: str) -> "QuestionBody | None":
+        question, reply = conversation.question, conversation.last_reply
+        if question is None or reply is None:
+            return None
+        return cls(
+            kind=question.kind,
+            keys=question.keys,
+            text=reply.text,
+            run_id=reply.run and run_id(stream, reply.run),
+            input=input_for(flow, question),
+            choices=[ChoiceBody(label=label.zh, value=value) for label, value in choices_for(flow, question)],
+            skippable=may_skip(flow, question),
+        )
+
+
 class ChatAnswer(Body):
     session_id: str
     run_id: str
@@ -43,6 +74,7 @@ class ChatAnswer(Body):
     next_stage_code: str = Field(examples=["1002"])
     next_stage: str = Field(examples=["collecting"])
     form_update: dict[str, FieldBody] = _FORM_UPDATE
+    pending_question: QuestionBody | None
     receipt: ReceiptBody
 
     @classmethod
@@ -53,8 +85,9 @@ class ChatAnswer(Body):
             run_id=run_id(stream, event.run),
             output_text=event.sealed.reply if event.sealed else "",
             next_stage_code=event.stage,
-            next_stage=STAGES[event.stage].name,
+            next_stage=answered.flow.stages[event.stage].name,
             form_update=_bodies(_changes(answered)),
+            pending_question=QuestionBody.pending(answered.conversation, answered.flow, stream),
             receipt=ReceiptBody.of(answered.receipt),
         )
 
@@ -111,15 +144,9 @@ class MessageBody(Body):
         )
 
 
-class QuestionBody(Body):
-    kind: QuestionKind
-    keys: tuple[str, ...]
-    text: str | None = Field(description="The reply that asked it.")
-    run_id: str | None = Field(description="To send as replyTo.")
-
-
 class ResumeAnswer(Body):
     session_id: str
+    flow: str = Field(examples=["accident"])
     stage_code: str
     stage: str
     pending_question: QuestionBody | None
@@ -129,19 +156,14 @@ class ResumeAnswer(Body):
 
     @classmethod
     def of(cls, conversation: Conversation, stream: str, service: Service) -> "ResumeAnswer":
-        question, turn = conversation.question, conversation.turn
-        pending = None
-        if question and conversation.last_reply:
-            reply = MessageBody.of(conversation.last_reply, stream, service)
-            pending = QuestionBody(
-                kind=question.kind, keys=question.keys, text=reply.text, run_id=reply.run_id
-            )
+        flow, turn = service.flows.of(conversation), conversation.turn
         known = (fill for fill in conversation.fields.values() if fill.status != "unknown")
         return cls(
             session_id=id_of(stream),
+            flow=flow.name,
             stage_code=conversation.stage,
-            stage=STAGES[conversation.stage].name,
-            pending_question=pending,
+            stage=flow.stages[conversation.stage].name,
+            pending_question=QuestionBody.pending(conversation, flow, stream),
             messages=[MessageBody.of(message, stream, service) for message in conversation.messages],
             fields=_bodies(known),
             open_run=run_id(stream, turn.run) if turn and turn.run else None,

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from app.api.access import Caller
+from app.api.metadata import MOST_BYTES, Metadata
 from app.api.wire import Body, Reference, SessionId, Storable
 from app.intake.text import plain
 from app.intake.utterance import LONGEST_TEXT, Utterance
@@ -47,10 +48,21 @@ class WriteRequest(SessionRequest):
 
     claim_ref: Reference | None = None
     customer_id: Reference | None = None
+    metadata: Metadata | None = Field(
+        None, description=f"Up to {MOST_BYTES} bytes of your own notes, which are sealed. Auditors see them."
+    )
 
     def write(self, caller: Caller, idempotency_key: str | None) -> Write:
         key = idempotency_key or None
-        return Write(self.session_id, caller.name, key, self.time_stamp, self.claim_ref, self.customer_id)
+        return Write(
+            self.session_id,
+            caller.name,
+            key,
+            self.time_stamp,
+            self.claim_ref,
+            self.customer_id,
+            metadata=self.metadata,
+        )
 
 
 class EventBody(Body):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
@@ -45,6 +45,7 @@ class Write:
     flow: str | None = None
     conversation: int | None = None
     """For a caller's device: the only conversation that it may write to."""
+    metadata: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +78,7 @@ class Idempotency:
             self.key = log.keys.digest(
                 "request", stream or session_stream(write.session_id), write.idempotency_key
             )
-            whole = json.dumps([body, write.claim_ref, write.customer_id], sort_keys=True)
-            self.fingerprint = hashlib.sha256(whole.encode()).hexdigest()[:24]
+            self.fingerprint = _fingerprint(write, body)
 
     def earlier(self, state: Keyed, *, live: int | None = None, outlasts: bool = False) -> Request | None:
         """The first use of this key, if it was for this same request and may still be answered.
@@ -127,7 +127,17 @@ class Idempotency:
             "time_stamp": write.time_stamp,
             "claim_ref": write.claim_ref,
             "customer_id": write.customer_id,
+            "metadata": write.metadata or None,
         }
+
+
+def _fingerprint(write: Write, body: object) -> str:
+    # A part that came later counts only when it is sent, so that stored fingerprints still match.
+    later = {name: value for name, value in {"flow": write.flow, "metadata": write.metadata}.items() if value}
+    whole = json.dumps(
+        [body, write.claim_ref, write.customer_id, *([later] if later else [])], sort_keys=True
+    )
+    return hashlib.sha256(whole.encode()).hexdigest()[:24]
 
 
 async def commit(
