@@ -43,11 +43,12 @@ class Clients:
         self.stopping = threading.Event()
         self._ports = ports
         self._seed = seed
+        self._acknowledged = set()
         self._numbers = itertools.count()
 
     @property
     def acknowledged(self):
-        return sum(bool(write.answers) for write in self.writes)
+        return len(self._acknowledged)
 
     def play(self):
         with httpx2.Client(timeout=PATIENCE, verify=False, trust_env=False) as http:
@@ -65,6 +66,7 @@ class Clients:
         while time.monotonic() < deadline:
             answer = _send(http, dice.choice(self._ports), write)
             if "code" not in answer:
+                self._acknowledged.add(write.mark)
                 return write.answers.append(answer)
             write.errors.append(answer["code"])
             if answer["code"] not in RETRIED:

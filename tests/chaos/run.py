@@ -27,10 +27,10 @@ class Run:
     violations: list[tuple[str, str]]
 
 
-def run(writes, faults, seed, on_fault=lambda line: None):
+def run(writes, faults, seed, asynchronous=False, on_fault=lambda line: None):
     """The seed fixes the requests and the order of faults. How they interleave is the machine's doing."""
     struck = Counter()
-    with running_system(seed) as system:
+    with running_system(seed, asynchronous=asynchronous) as system:
         clients = Clients(system.ports, seed)
         erasing = erasers.Erasers(system.ports, seed, clients.stopping)
         with ThreadPoolExecutor(CLIENTS + ERASERS) as threads:
@@ -69,16 +69,17 @@ def _aftermath(system, writes):
         if first.status_code not in (200, 404) or first.json() != second.json():
             yield "replicas differ", session
     try:
-        eventually(lambda: not sql(system.url, "SELECT FROM pg_locks WHERE locktype = 'advisory'"))
+        eventually(lambda: not sql(system.url, "SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"))
     except AssertionError:
         yield "lock left", f"an advisory lock is still held after {PATIENCE} s"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--writes", type=int, default=10_000, help="go on until more are acknowledged")
-    parser.add_argument("--faults", type=int, default=54)
+    parser.add_argument("--writes", type=int, default=50_000, help="go on until more are acknowledged")
+    parser.add_argument("--faults", type=int, default=250)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--asynchronous", action="store_true", help="a control: failovers then lose writes")
     done = run(**vars(parser.parse_args()), on_fault=lambda line: print(line, flush=True))
     counts = {
         "acknowledged writes": Counter(write.path for write in done.writes if write.answers),

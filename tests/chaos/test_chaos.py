@@ -13,14 +13,14 @@ from tests.chaos.run import run
 
 @pytest.fixture(scope="module")
 def short_run():
-    return run(writes=200, faults=6, seed=1)
+    return run(writes=200, faults=9, seed=1)
 
 
 def test_no_write_is_lost_or_doubled_under_every_kind_of_fault(short_run):
     assert short_run.violations == []
-    assert len(short_run.faults) == 6
+    assert len(short_run.faults) == 9
     assert sum(bool(write.answers) for write in short_run.writes) > 200
-    assert any("no_answer" in write.errors for write in short_run.writes)
+    assert {"no_answer", "database_unavailable"} <= {error for w in short_run.writes for error in w.errors}
     assert short_run.erasing.acknowledged["draft"]
     assert any(erasure.words for erasure in short_run.erasing.erasures)
 
