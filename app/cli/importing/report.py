@@ -14,7 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from app.cli.audit.text import one_line
 from app.services.importing.chats import Fault
 from app.services.importing.files import read_file
-from app.services.importing.importer import Importer, Outcome, Result
+from app.services.importing.importer import ChatResult, Importer, Result
 from app.services.service import Service
 
 _UNANCHORED = "a relative time has no reliable baseline, so it is not taken as the accident's time"
@@ -67,7 +67,7 @@ class Report:
         if totals["unanchoredTimes"]:
             print(f"Relative times with no reliable baseline: {totals['unanchoredTimes']}.")
 
-    def _note(self, path: Path, line: int, outcome: Outcome) -> None:
+    def _note(self, path: Path, line: int, outcome: ChatResult) -> None:
         self._totals.update(
             {outcome.result: 1, "messages": outcome.messages, "unanchoredTimes": outcome.unanchored_times}
         )

@@ -26,7 +26,7 @@ _NO_ID = "the export has no ids, so a longer export of this chat would become an
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ChatResult:
     session_id: str
     result: Result
     reason: str | None = None
@@ -52,7 +52,7 @@ class Importer:
         """What a dry run would have written, with its last seq, for a chat that comes again."""
         self._twins: Counter[tuple[str, str]] = Counter()
 
-    async def take(self, file: str, chat: Chat) -> Outcome:
+    async def take(self, file: str, chat: Chat) -> ChatResult:
         session_id = chat.session_id or self._name_by_words(file, chat)
         try:
             if is_own_chat(session_id):
@@ -61,11 +61,11 @@ class Importer:
                 raise _Left("skipped", "it has no messages")
             return await (self._rehearse if self._dry_run else self._write)(session_id, chat)
         except _Left as left:
-            return Outcome(session_id, left.result, left.reason)
+            return ChatResult(session_id, left.result, left.reason)
         except Problem as problem:
             if problem.code is Code.DATABASE_UNAVAILABLE:
                 raise
-            return Outcome(session_id, "refused", problem.detail)
+            return ChatResult(session_id, "refused", problem.detail)
 
     def _name_by_words(self, file: str, chat: Chat) -> str:
         """Keyed, since a session id outlives an erasure. Equal chats of one file are told apart by order."""
@@ -74,14 +74,14 @@ class Importer:
         self._twins[twin] += 1
         return "fastgpt-" + self._service.log.keys.digest("import", words, str(self._twins[twin]))
 
-    async def _rehearse(self, session_id: str, chat: Chat) -> Outcome:
+    async def _rehearse(self, session_id: str, chat: Chat) -> ChatResult:
         stored = await self._service.session(session_id)
         session, seq = self._rehearsed.get(session_id, (stored.state, stored.seq))
         retelling, outcome = self._plan(session_id, session, seq, chat)
         self._rehearsed[session_id] = Session(1, live=retelling.conversation), seq + len(retelling.events)
         return outcome
 
-    async def _write(self, session_id: str, chat: Chat) -> Outcome:
+    async def _write(self, session_id: str, chat: Chat) -> ChatResult:
         service, outcomes = self._service, []
 
         def plan(snapshot: Snapshot[Session]) -> list[Event]:
@@ -93,7 +93,7 @@ class Importer:
         await commit(service.log, await service.session(session_id), self._actor, plan)
         return outcomes[-1]
 
-    def _plan(self, session_id: str, session: Session, seq: int, chat: Chat) -> tuple[Retelling, Outcome]:
+    def _plan(self, session_id: str, session: Session, seq: int, chat: Chat) -> tuple[Retelling, ChatResult]:
         flows, live = self._service.flows, session.live
         flow = flows.of(live) if live else self._flow
         news = _news(flow, session, chat)
@@ -106,7 +106,7 @@ class Importer:
         if seq + len(retelling.events) > (limit := self._service.settings.max_events_per_session):
             raise _Left("refused", f"it would pass the limit of {limit} events in a session")
         notes = (*chat.notes, *([] if chat.session_id else [_NO_ID]), *retelling.notes)
-        return retelling, Outcome(
+        return retelling, ChatResult(
             session_id,
             "extended" if session.live else "imported",
             messages=len(news),
