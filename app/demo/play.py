@@ -7,12 +7,18 @@ from datetime import date, datetime, timedelta
 from sqlalchemy import select
 
 from app.demo.scene import SCENE, Scene
-from app.demo.scripts import Action, Script
+from app.demo.scripts import Action, Customer, Script
 from app.errors import Code, Problem, SetupError
 from app.intake.utterance import Utterance
 from app.services.chat import chat
 from app.services.custody import erase, set_hold
 from app.services.delete_session import delete_session
+from app.services.desk.cases import Order, take
+from app.services.desk.claim import open_claim
+from app.services.desk.closing import close_case
+from app.services.desk.customers import set_marketing, set_record
+from app.services.desk.editing import edit_fields
+from app.services.desk.replies import reply
 from app.services.runs import Write
 from app.services.service import Service
 from app.services.set_info import set_info
@@ -22,6 +28,7 @@ from projections.streams import SESSION
 DISPUTED = "demo-disputed"
 
 _ACTOR = "demo"
+_ADVISOR = "demo-advisor"
 _SCRIPTED_FAILURES = (Code.MODEL_FAILED, Code.MODEL_OUTPUT_UNUSABLE)
 
 
@@ -51,7 +58,10 @@ async def _play(service: Service, script: Script, today: date) -> None:
     start = datetime.combine(today - timedelta(script.days_ago), script.at, service.settings.timezone)
     scene = Scene(script.id, start)
     SCENE.set(scene)
-    write = Write(script.id, _ACTOR, claim_ref=script.id.upper())
+    customer_id = script.customer.id if script.customer else None
+    write = Write(script.id, _ACTOR, claim_ref=script.id.upper(), customer_id=customer_id)
+    if script.customer:
+        await _enrol(service, script.customer)
     for action in script.steps:
         scene.begin(action)
         try:
@@ -61,8 +71,29 @@ async def _play(service: Service, script: Script, today: date) -> None:
                 raise
 
 
+async def _enrol(service: Service, customer: Customer) -> None:
+    record = customer.model_dump(include={"policy", "open_claims"})
+    await set_record(service, customer.id, _ACTOR, None, record)
+    if customer.opt_out:
+        await set_marketing(service, customer.id, _ACTOR, None, opt_out=True)
+
+
+async def _advise(service: Service, order: Order, action: Action) -> None:
+    seen = (await open_claim(service, order.write.session_id, order.advisor)).claim.seq
+    if action.reply:
+        await reply(service, order, action.reply)
+    elif action.correct:
+        await edit_fields(service, order, action.correct)
+    elif action.do == "take":
+        await take(service, order)
+    else:
+        await close_case(service, order, seen)
+
+
 async def _take(service: Service, write: Write, action: Action, channel: str | None) -> None:
-    if action.do == "delete":
+    if action.reply or action.correct or action.do in ("take", "close"):
+        await _advise(service, Order(Write(write.session_id, _ADVISOR)), action)
+    elif action.do == "delete":
         await delete_session(service, write)
     elif action.do == "erase":
         await erase(service, write)

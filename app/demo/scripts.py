@@ -11,13 +11,15 @@ Fault = Literal["bad_json", "promises_payment", "server_error"]
 
 
 class Action(BaseModel):
-    """Does one thing: says a text, sets fields, or has something done to the session."""
+    """One step of the caller, the app, an admin or an advisor."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     say: str | None = None
     set: dict[str, Any] | None = None
-    do: Literal["delete", "erase", "hold"] | None = None
+    do: Literal["delete", "erase", "hold", "take", "close"] | None = None
+    reply: str | None = None
+    correct: dict[str, Any] | None = None
     facts: tuple[tuple[str, bool | int | str, str], ...] = ()
     """What the model finds in the text: a form key, a value and a quote."""
     faults: tuple[Fault, ...] = ()
@@ -30,6 +32,15 @@ class Action(BaseModel):
         return {"say": action} if isinstance(action, str) else action
 
 
+class Customer(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    id: str
+    policy: dict[str, Any]
+    open_claims: tuple[dict[str, Any], ...] = ()
+    opt_out: bool = False
+
+
 class Script(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -39,6 +50,7 @@ class Script(BaseModel):
     ends: str
     """The stage and reason at which its last conversation ends. A test holds the service to it."""
     channel: str | None = None
+    customer: Customer | None = None
     steps: tuple[Action, ...]
 
     @model_validator(mode="before")

@@ -41,11 +41,24 @@ passages:
   - &two_parties [我叫王芳，身份证后四位002X，手机尾号5678, 对方叫李娜, 不知道, 尾号4321]
   - &silence [【用户无回复】, 【用户无回复】, 【用户无回复】]
 
+customers:
+  - &zhang
+    id: DEMO-C-1001
+    policy: {险种: [交强险, 车损险, 第三者责任险], 到期日: 明年3月1日, 含道路救援: true}
+  - &wang
+    id: DEMO-C-1002
+    policy: {险种: [交强险, 第三者责任险], 到期日: 下月15日, 含道路救援: false}
+    open_claims: [{事故: 前挡风玻璃破损, 状态: 已核赔, 赔款: 1800}]
+    opt_out: true
+  - &chen
+    id: DEMO-C-1003
+    policy: {险种: [交强险, 车损险, 车上人员责任险], 到期日: 明年8月20日, 含道路救援: true}
+
 scripts:
   # Finished
-  - {id: demo-one-car, days_ago: 14, at: "08:12", ends: 0000 report_confirmed,
-     steps: [*pillar, *photos, *one_car, *one_party, 对]}
-  - {id: demo-two-cars, days_ago: 14, at: "17:48", ends: 0000 report_confirmed,
+  - {id: demo-one-car, days_ago: 14, at: "08:12", ends: 0000 report_confirmed, customer: *zhang,
+     steps: [*pillar, *photos, *one_car, *one_party, 对, {do: close, after_seconds: 2400}]}
+  - {id: demo-two-cars, days_ago: 14, at: "17:48", ends: 0000 report_confirmed, customer: *wang,
      steps: [*rear_end, *photos, *two_cars, *two_parties, 没错]}
   - {id: demo-wall, days_ago: 12, at: "21:05", ends: 0000 report_confirmed,
      steps: [*wall, *photos, *one_car, *one_party, 对]}
@@ -64,6 +77,7 @@ scripts:
   - id: demo-prefilled
     days_ago: 7
     at: "10:15"
+    customer: *chen
     ends: 0000 report_confirmed
     steps:
       - set: {xm1: 陈静, hphm1: 浙AD12345, hpzl1: "52", sfzmhm1: 11010519491231002X, sjhm1: "13800000000"}
@@ -129,8 +143,8 @@ scripts:
       - 对
 
   # Handed off
-  - {id: demo-asks-for-a-person, days_ago: 12, at: "10:41", ends: 0001 human_requested,
-     steps: [*rear_end, 我要转人工]}
+  - {id: demo-asks-for-a-person, days_ago: 12, at: "10:41", ends: 0001 human_requested, customer: *wang,
+     steps: [*rear_end, 我要转人工, {reply: 您好，我是理赔顾问。请问有什么可以帮您？, after_seconds: 95}, 对方不肯留电话怎么办]}
   - {id: demo-taps-for-a-person, days_ago: 2, at: "20:09", ends: 0001 human_requested, steps: [你好, 【转人工】]}
   - {id: demo-photos-fail, days_ago: 9, at: "22:14", ends: 0001 photos_kept_failing,
      steps: [*wall, 【拍摄失败】, 【拍摄失败】, 【拍摄失败】]}
@@ -145,10 +159,23 @@ scripts:
       - {say: 车被刮了，听得到吗, faults: [server_error]}
   - {id: demo-not-understood, days_ago: 8, at: "06:52", ends: 0002 not_understood,
      steps: [你好, 没有, 倒车的时候撞到了柱子, 那个什么, 就是那个, 这个这个]}
-  - {id: demo-injury, days_ago: 11, at: "18:37", ends: 0003 injury, steps: [撞车了，对方司机腿在流血]}
-  - {id: demo-injury-later, days_ago: 4, at: "08:49", ends: 0003 injury,
+  - id: demo-injury
+    days_ago: 11
+    at: "18:37"
+    ends: 0003 injury
+    customer: *chen
+    steps:
+      - 撞车了，对方司机腿在流血
+      - {do: take, after_seconds: 25}
+      - reply: 您好，我是理赔顾问。请问已经拨打120了吗？您现在在哪里？
+      - 打过了，我在中山路加油站门口
+      - correct: {sgdd: 中山路加油站门口, sjhm1: "13800000000"}
+      - reply: 好的，查勘员正在赶过去。请先到路边安全的地方等候。
+      - {do: close, after_seconds: 900}
+  - {id: demo-injury-later, days_ago: 4, at: "08:49", ends: 0003 injury, customer: *wang,
      steps: [*rear_end, *photos, *two_cars, *two_parties, 对, {say: 脖子开始疼了, after_seconds: 1500}]}
-  - {id: demo-injury-set, days_ago: 1, at: "13:30", ends: 0003 injury, steps: [*wall, {set: {ywrysw: true}}]}
+  - {id: demo-injury-set, days_ago: 1, at: "13:30", ends: 0003 injury, customer: *zhang,
+     steps: [*wall, {set: {ywrysw: true}}]}
   - {id: demo-bicycle, days_ago: 10, at: "07:58", ends: 0004 non_motor, steps: [你好, 人没事，我撞到了一辆自行车]}
   - {id: demo-motorcycle, days_ago: 7, at: "17:11", ends: 0004 motorcycle, steps: [你好, 人没事，我和摩托车撞了]}
   - {id: demo-pile-up, days_ago: 3, at: "08:21", ends: 0004 three_or_more_vehicles,

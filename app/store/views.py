@@ -21,6 +21,7 @@ VIEWS = (
     "handoffs",
     "prompt_versions",
     "drafts",
+    "cases",
 )
 """The schema `reporting`, each view after those that it reads."""
 

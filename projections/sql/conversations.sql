@@ -11,17 +11,19 @@ SELECT (started.recorded_at AT TIME ZONE '{zone}')::date AS day,
        ending.erased,
        started.recorded_at AS started_at,
        started.seq AS first_seq,
-       coalesce(ending.seq - 1, 2147483647) AS last_seq
+       -- Up to the next conversation, since an advisor may correct fields after a delete.
+       coalesce(ending.next_start - 1, 2147483647) AS last_seq
 FROM events AS started
 CROSS JOIN LATERAL (
     -- A delete ends one conversation. An erasure reaches back to all before it, or to those that it names.
     SELECT min(later.seq) AS seq,
            min(later.seq) FILTER (WHERE later.type = 'conversation_deleted') AS deleted_at,
-           count(*) FILTER (WHERE later.type <> 'conversation_deleted') > 0 AS erased
+           min(later.seq) FILTER (WHERE later.type = 'conversation_started') AS next_start,
+           count(*) FILTER (WHERE later.type IN ('session_erased', 'conversations_erased')) > 0 AS erased
     FROM events AS later
     WHERE later.stream = started.stream
       AND later.seq > started.seq
-      AND (later.type IN ('conversation_deleted', 'session_erased')
+      AND (later.type IN ('conversation_started', 'conversation_deleted', 'session_erased')
            OR later.type = 'conversations_erased' AND later.data -> 'conversations' @> (started.data -> 'conversation'))
 ) AS ending
 WHERE started.type = 'conversation_started';

@@ -1,9 +1,10 @@
 -- Only conversation_started names its conversation, and only a reply names a stage: both are carried forward here.
 CREATE OR REPLACE VIEW reporting_parts.steps AS
-SELECT day, stream, session_id, conversation, imported, deleted, erased, started_at, step.*
+SELECT day, stream, session_id, conversation, imported, deleted, erased, started_at, step.*, last_seq
 FROM reporting_parts.conversations AS c
 CROSS JOIN LATERAL (
-    SELECT e.seq, e.type, e.recorded_at, e.actor, e.data,
+    SELECT e.seq, e.type, e.recorded_at, e.actor,
+           CASE e.type WHEN 'handed_back' THEN e.data || '{"reason": "handed_back"}' ELSE e.data END AS data,
            -- The caller said a message once, however often the client sent it.
            (count(*) FILTER (WHERE e.type = 'message_received' AND NOT e.data ? 'retryOf')
                OVER so_far)::integer AS turn,
@@ -13,7 +14,8 @@ CROSS JOIN LATERAL (
     FROM events AS e
     WHERE e.stream = c.stream
       AND e.seq BETWEEN c.first_seq AND c.last_seq
-      AND e.type IN ('conversation_started', 'message_received', 'turn_completed', 'turn_failed', 'fields_set')
+      AND e.type IN ('conversation_started', 'message_received', 'turn_completed', 'turn_failed', 'fields_set',
+                     'handed_back')
     WINDOW so_far AS (ORDER BY e.seq),
            earlier AS (ORDER BY e.seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ) AS step;

@@ -14,6 +14,7 @@ from app.demo.scripts import load_scripts
 from app.intake.fields import FIELDS
 from app.intake.reader import Risk
 from app.intake.stages import STAGES
+from app.services.desk.claim import read_claim
 from app.services.reports import REPORTS
 from app.services.reports.query import Days
 from app.services.runs import Write
@@ -60,6 +61,18 @@ def test_the_disputed_caller_said_two_o_clock_and_then_corrected_it(demo_url):
     fills = view(demo_url, "field_fills", "session_id = 'demo-disputed' AND key = 'sgfssj' ORDER BY seq")
     said = [(fill["change"], fill["public_value"][11:15]) for fill in fills]
     assert said == [("filled", "14:0"), ("replaced", "14:3")]
+
+
+async def test_the_demo_s_advisor_answered_an_injury_and_closed_it(demo_url):
+    injuries, *_, finished = (await reports(demo_url))["cases"]
+    counted = "reason cases still_open answered closed"
+    assert columns([injuries], counted) == {("injury", 3, 2, 1, 1): 1}
+    assert 30 <= injuries["median_seconds_to_answer"] <= 70
+    assert 900 < injuries["median_seconds_to_close"] < 1200
+    assert (finished["reason"], finished["answered"], finished["closed"]) == ("finished", 0, 1)
+    async with open_service(settings_for(demo_url)) as service:
+        claim = await read_claim(service, "demo-asks-for-a-person")
+    assert (claim.conversation.advisor, claim.facts.opted_out) == ("demo-advisor", True)
 
 
 def test_a_second_demo_adds_nothing(demo_url):

@@ -16,6 +16,7 @@ from app.services.runs import abandoning, new_run
 from projections.events import Recorded
 from projections.events.attempt import Attempt
 from projections.events.custody import HoldPlaced
+from projections.events.desk import AdvisorReplied, HandedBack, MarkedHandled
 from projections.events.session import (
     ConversationDeleted,
     ConversationStarted,
@@ -36,6 +37,7 @@ SHANGHAI = ZoneInfo("Asia/Shanghai")
 BEFORE_MIDNIGHT = datetime(2026, 3, 1, 15, 58, tzinfo=UTC)
 VALUES = {"ywrysw": st.booleans(), "jdcsl": st.integers(1, 2), "xm1": st.none()}
 KINDS = [*["completed"] * 5, *["set", "failed", "retry"] * 2, "open", "delete", "erase", "hold"]
+ADVISORS_KINDS = ["hand_back", "edit", "close", "reply"]
 
 stages = st.sampled_from(["1001", "1002", "2001", "2011", "0000", "0003", "0005"])
 maybe_tokens = st.none() | st.integers(0, 900)
@@ -64,8 +66,24 @@ def fills(draw):
     return tuple(chosen)
 
 
+def advisor_s_event(draw, kind, session):
+    last, any_kept = (
+        session.all[-1],
+        st.sampled_from([each.number for each in session.all if each.ended != "erased"]),
+    )
+    if kind == "hand_back" and session.live:
+        return HandedBack(conversation=last.number, stage=last.resume_stage)
+    if kind == "edit":
+        return FieldsSet(fills=draw(fills()), stage=last.stage, by_advisor=True)
+    return (AdvisorReplied if kind == "reply" else MarkedHandled)(conversation=draw(any_kept))
+
+
 def append_of(draw, session):
-    kind, live, run = draw(st.sampled_from(KINDS)), session.live, new_run()
+    has_case = session.all and session.all[-1].ended != "erased"
+    kind = draw(st.sampled_from(KINDS + ADVISORS_KINDS if has_case else KINDS))
+    live, run = session.live, new_run()
+    if kind in ADVISORS_KINDS:
+        return [advisor_s_event(draw, kind, session)]
     if kind in ("hold", "erase"):
         return [HoldPlaced()] if kind == "hold" else [*abandoning(session), SessionErased()]
     if kind == "delete" and live:

@@ -54,8 +54,8 @@ def conversations_of(history):
             case SessionErased():
                 for earlier in told:
                     earlier.erased = True
-        if session.live:
-            told[-1].steps.append((recorded, session.live))
+        if told and not told[-1].erased:
+            told[-1].steps.append((recorded, session.all[-1]))
     return told
 
 

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_NAMES = "outcomes, fill-rates, corrections, funnel, handoffs, prompts, daily-fill-rates or conversations"
+_NAMES = (
+    "outcomes, fill-rates, corrections, funnel, handoffs, cases, prompts, drafts, "
+    "daily-fill-rates or conversations"
+)
 _DATE = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})[日号]?|(\d{4})(\d\d)(\d\d)")
 
 
@@ -34,7 +37,7 @@ def _day(text: str) -> date:
 
 @commands.command()
 def report(
-    name: Annotated[str | None, typer.Argument(help=f"{_NAMES}. By default, the first six.")] = None,
+    name: Annotated[str | None, typer.Argument(help=f"{_NAMES}. By default, all but the last two.")] = None,
     first: Annotated[
         date | None,
         typer.Option(

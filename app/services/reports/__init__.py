@@ -7,7 +7,7 @@ reaches the shards only that way.
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from app.services.reports import conversations, drafts, fields, models, stages
+from app.services.reports import cases, conversations, drafts, fields, models, stages
 from app.services.reports.query import Days, Row
 from app.services.service import Service
 
@@ -26,6 +26,7 @@ REPORTS = {
     "corrections": Report("Fields that were corrected", fields.Corrections, fields.corrections),
     "funnel": Report("Stages reached, and where callers dropped out", stages.FunnelStage, stages.funnel),
     "handoffs": Report("Why callers were handed off", stages.Handoffs, stages.handoffs),
+    "cases": Report("Time to an advisor's answer, and to closing", cases.CaseTimes, cases.cases),
     "prompts": Report("Repairs, latency and tokens", models.PromptVersion, models.prompt_versions),
     "drafts": Report("Advisors' drafts", drafts.DraftScenario, drafts.drafts),
     "daily-fill-rates": Report(

@@ -85,6 +85,16 @@ desk:
   none_chosen: No draft was chosen. | 未选用任何草稿。
   others: Choose again | 重新选择
   unfinished: These drafts are not finished. Wait a moment, or ask again. | 草稿尚未生成完毕，请稍候或重新生成。
+report:
+  cases: How long callers wait for an advisor | 人工响应与结案时长
+reports:
+  cases: Cases | 案件数
+  still_open: Open | 未结案
+  answered: Answered | 已回复
+  median_to_answer: Median to answer, min | 首次回复中位数（分）
+  longest_to_answer: Longest, min | 最长（分）
+  closed: Closed | 已结案
+  median_to_close: Median to close, min | 结案中位数（分）
 problem:
   case_taken: Another advisor holds this case. | 此案正由另一位顾问处理。
   injury_stands: The assistant cannot go on while someone may be hurt. If nobody is, correct that fact first. | 可能有人受伤时，不能交还给助手。如确认无人受伤，请先修改该项信息。
