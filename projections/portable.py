@@ -17,14 +17,14 @@ def _bytes_from(read: Callable[[str], bytes]) -> PlainValidator:
             raise ValueError("expected a string")
         return raw if isinstance(raw, bytes) else read(raw)
 
-    return PlainValidator(validate)
+    return PlainValidator(validate, json_schema_input_type=str)
 
 
-Hex = Annotated[bytes, _bytes_from(bytes.fromhex), PlainSerializer(lambda raw: raw.hex())]
+Hex = Annotated[bytes, _bytes_from(bytes.fromhex), PlainSerializer(lambda raw: raw.hex(), str)]
 Base64 = Annotated[
     bytes,
     _bytes_from(lambda text: b64decode(text, validate=True)),
-    PlainSerializer(lambda raw: b64encode(raw).decode()),
+    PlainSerializer(lambda raw: b64encode(raw).decode(), str),
 ]
 
 

@@ -1,7 +1,9 @@
 """The routes that erase a session or forbid it, and those that export or erase a customer."""
 
-from fastapi import APIRouter, Response
-from pydantic import Field
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import ConfigDict, Field
 
 from app.api.access import Admin, TheService
 from app.api.advisor.customers import CustomerId
@@ -25,6 +27,13 @@ class CustodyAnswer(Body):
         return cls(session_id=id_of(receipt.stream), receipt=ReceiptBody.of(receipt))
 
 
+class ErasureQuery(Body):
+    # A mistyped name must not widen an erasure to the whole session.
+    model_config = ConfigDict(extra="forbid")
+
+    conversation: list[int] = Field([], description="Only this one. It may be repeated. By default, all.")
+
+
 class ErasureAnswer(CustodyAnswer):
     drafts_also_erased: list[int] = Field(
         description="Conversations that are kept, but whose drafts shared a key with erased ones."
@@ -33,9 +42,14 @@ class ErasureAnswer(CustodyAnswer):
 
 @router.post("/sessions/{session_id}/erase", summary="Destroy the session's personal data for good")
 async def post_erase(
-    session_id: SessionId, caller: Admin, service: TheService, idempotency_key: IdempotencyKey = None
+    session_id: SessionId,
+    order: Annotated[ErasureQuery, Query()],
+    caller: Admin,
+    service: TheService,
+    idempotency_key: IdempotencyKey = None,
 ) -> ErasureAnswer:
-    erased = await erase_conversations(service, Write(session_id, caller.name, idempotency_key or None), None)
+    write = Write(session_id, caller.name, idempotency_key or None)
+    erased = await erase_conversations(service, write, set(order.conversation) or None)
     return ErasureAnswer(
         **dict(CustodyAnswer.of(erased.receipt)), drafts_also_erased=erased.drafts_also_erased
     )

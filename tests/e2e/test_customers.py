@@ -193,3 +193,13 @@ def test_a_mistyped_id_is_not_found_and_only_an_admin_may_ask(shop, database_url
         shop.api.headers["Authorization"] = "Bearer secret"
         for answer in (erase(shop, shop.he), export(shop, shop.he)):
             problem(answer, 403, "forbidden")
+
+
+def test_one_conversation_of_a_session_can_be_erased_by_its_number(shop, database_url):
+    path = f"/sessions/{shop.shared}/erase"
+    problem(shop.api.post(f"{path}?conversation=3"), 404, "not_found")
+    for slip in ("conversaton=1", "conversation="):
+        problem(shop.api.post(f"{path}?{slip}"), 422, "invalid_request")
+    first = ok(shop.api.post(f"{path}?conversation=1"))
+    assert first == run_json(database_url, "erase", shop.shared, "--conversation", 1)
+    assert readable(shop) == ["13812345678", "车损险", *HERS]
