@@ -102,6 +102,7 @@ fields:
     <<: &caller {group: human1, owner: caller, optional: true}
     model_key: party1_name
     label: 您的姓名 | Caller's name
+    short: 姓名 | Name
     ask: 请问您叫什么名字？ | What is your name?
     ask_again: 请告诉我您的全名，比如“我叫某某某”。 | Please give your full name.
     example: 我叫张伟
@@ -113,29 +114,45 @@ fields:
     pattern: "[0-9]{2}"
     pad_to: 2
     label: 您的号牌种类 | Caller's plate class
+    short: 号牌种类 | Plate class
   hphm1:
     type: plate
     <<: *caller
     model_key: party1_plate
     label: 您的车牌号 | Caller's plate
+    short: 车牌号 | Plate
     ask: 您的车牌号是多少？ | What is your number plate?
     ask_again: 请说出您完整的车牌号，从省份简称开始。 | Please give your whole plate, from the province on.
     example: 沪A12345
-  sfzmhm1: {type: id_number, level: sensitive, <<: *caller, tail: sfzmwh1, label: 您的身份证号 | Caller's ID number}
+  sfzmhm1:
+    type: id_number
+    level: sensitive
+    <<: *caller
+    tail: sfzmwh1
+    label: 您的身份证号 | Caller's ID number
+    short: 身份证号 | ID number
   sfzmwh1:
     type: id_tail
     <<: *caller
     model_key: party1_id_tail
     label: 您的身份证后四位 | Caller's ID, last four
+    short: 身份证后四位 | ID, last four
     ask: 请问您的身份证后四位是什么？ | What are the last four characters of your ID number?
     ask_again: 请说出您身份证号的最后四位；不清楚可以说“不知道”。 | Please give the last four characters of your ID number.
     example: "002X"
-  sjhm1: {type: mobile, level: sensitive, <<: *caller, tail: sjwh1, label: 您的手机号 | Caller's mobile}
+  sjhm1:
+    type: mobile
+    level: sensitive
+    <<: *caller
+    tail: sjwh1
+    label: 您的手机号 | Caller's mobile
+    short: 手机号 | Mobile
   sjwh1:
     type: mobile_tail
     <<: *caller
     model_key: party1_phone_tail
     label: 您的手机号后四位 | Caller's mobile, last four
+    short: 手机号后四位 | Mobile, last four
     ask: 请问您的手机号后四位是什么？ | What are the last four digits of your mobile number?
     ask_again: 请说出您手机号的最后四位数字。 | Please give the last four digits of your mobile number.
     example: "5678"
@@ -145,6 +162,7 @@ fields:
     reader: damage
     model_key: party1_damage
     label: 您的车损部位 | Caller's damaged part
+    short: 车损部位 | Damaged part
     ask: 您的车哪个部位受损了？ | Which part of your car is damaged?
     ask_again: >-
       请说出您的车被碰到的部位，比如前保险杠、左后门；没有损坏就说“没有损坏”。
@@ -156,6 +174,7 @@ fields:
     <<: &other {group: human2, owner: other, optional: true}
     model_key: party2_name
     label: 对方的姓名 | Other party's name
+    short: 姓名 | Name
     ask: 对方驾驶人叫什么名字？ | What is the other driver's name?
     ask_again: 请告诉我对方的全名；不清楚可以说“不知道”。 | Please give the other driver's full name.
     example: 对方叫李娜
@@ -167,29 +186,45 @@ fields:
     pattern: "[0-9]{2}"
     pad_to: 2
     label: 对方的号牌种类 | Other party's plate class
+    short: 号牌种类 | Plate class
   hphm2:
     type: plate
     <<: *other
     model_key: party2_plate
     label: 对方的车牌号 | Other party's plate
+    short: 车牌号 | Plate
     ask: 对方的车牌号是多少？ | What is the other party's number plate?
     ask_again: 请说出对方完整的车牌号，从省份简称开始；不清楚可以说“不知道”。 | Please give the other party's whole plate, from the province on.
     example: 苏B67890
-  sfzmhm2: {type: id_number, level: sensitive, <<: *other, tail: sfzmwh2, label: 对方的身份证号 | Other party's ID number}
+  sfzmhm2:
+    type: id_number
+    level: sensitive
+    <<: *other
+    tail: sfzmwh2
+    label: 对方的身份证号 | Other party's ID number
+    short: 身份证号 | ID number
   sfzmwh2:
     type: id_tail
     <<: *other
     model_key: party2_id_tail
     label: 对方的身份证后四位 | Other party's ID, last four
+    short: 身份证后四位 | ID, last four
     ask: 请问对方的身份证后四位是什么？ | What are the last four characters of the other party's ID number?
     ask_again: 请说出对方身份证号的最后四位；不清楚可以说“不知道”。 | Please give the last four characters of the other party's ID number.
     example: "1234"
-  sjhm2: {type: mobile, level: sensitive, <<: *other, tail: sjwh2, label: 对方的手机号 | Other party's mobile}
+  sjhm2:
+    type: mobile
+    level: sensitive
+    <<: *other
+    tail: sjwh2
+    label: 对方的手机号 | Other party's mobile
+    short: 手机号 | Mobile
   sjwh2:
     type: mobile_tail
     <<: *other
     model_key: party2_phone_tail
     label: 对方的手机号后四位 | Other party's mobile, last four
+    short: 手机号后四位 | Mobile, last four
     ask: 请问对方的手机号是多少？只说后四位也可以。 | What is the other party's mobile number? The last four digits will do.
     ask_again: 请说出对方手机号的最后四位数字；不清楚可以说“不知道”。 | Please give the last four digits of the other party's mobile number.
     example: "4321"
@@ -199,6 +234,7 @@ fields:
     reader: damage
     model_key: party2_damage
     label: 对方的车损部位 | Other party's damaged part
+    short: 车损部位 | Damaged part
     ask: 对方的车哪个部位受损了？ | Which part of the other party's car is damaged?
     ask_again: >-
       请说出对方的车被碰到的部位，比如后保险杠、右前门；不清楚可以说“不知道”。

@@ -1,12 +1,13 @@
 """The routes of the claims app."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from structlog.contextvars import bind_contextvars
 
-from app.api.access import ClaimsApp, TheService
+from app.api.access import Allow, ClaimsApp, TheService
 from app.api.answers import ChatAnswer, DeleteAnswer, GetInfoAnswer, ResumeAnswer, SetInfoAnswer
+from app.api.flows import FlowBody, FlowList
 from app.api.requests import ChatRequest, GetInfoRequest, SetInfoRequest, WriteRequest
 from app.api.spec import event_stream
 from app.api.stream import ChatEvent, stream_chat
@@ -16,6 +17,7 @@ from app.services.chat import chat
 from app.services.delete_session import delete_session
 from app.services.get_info import get_info
 from app.services.set_info import set_info
+from app.settings import Role
 
 router = APIRouter(tags=["claims app"])
 
@@ -81,3 +83,11 @@ async def get_session(session_id: SessionId, _: ClaimsApp, service: TheService) 
     if snapshot.state.live is None:
         raise Problem(Code.NOT_FOUND, f"The session {session_id} has no live conversation.")
     return ResumeAnswer.of(snapshot.state.live, snapshot.stream, service)
+
+
+@router.get(
+    "/flows", summary="List the flows, with their fields", dependencies=[Depends(Allow(*get_args(Role)))]
+)
+async def list_flows(service: TheService) -> FlowList:
+    items = [FlowBody.of(flow) for flow in service.flows.offered.values()]
+    return FlowList(default=service.flows.default.name, items=items)

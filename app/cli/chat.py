@@ -13,11 +13,14 @@ def chat(
     api_key: Annotated[
         str | None, typer.Option(envvar="CLAIMLOG_API_KEY", help="A secret of role app.")
     ] = None,
+    flow: Annotated[
+        str | None, typer.Option(help="For a new conversation. By default, the server's.")
+    ] = None,
 ) -> None:
-    """Report an accident from the terminal, and watch the stage and the fields fill."""
+    """Make a report from the terminal, and watch the stage and the fields fill."""
     from app.cli.terminal import Terminal
 
     if sys.stdin.isatty():
         import readline  # noqa: F401  (importing it gives input() line editing that knows wide characters)
 
-    Terminal(url, session or f"chat-{secrets.token_hex(4)}", api_key).run()
+    Terminal(url, session or f"chat-{secrets.token_hex(4)}", api_key, flow).run()

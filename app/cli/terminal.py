@@ -11,8 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from app.errors import SetupError
-from app.intake.fields import FIELDS
 from app.intervals import interval_text
+from projections.events.session import FIRST_FLOW
 
 _EVENTS = {
     "/photo": "photo_taken",
@@ -27,7 +27,9 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class Terminal:
-    def __init__(self, url: str, session_id: str, api_key: str | None) -> None:
+    def __init__(self, url: str, session_id: str, api_key: str | None, flow: str | None) -> None:
+        self._flow = flow
+        self._labels: dict[str, str] = {}
         self._url = url if "://" in url else f"http://{url}"
         self._session_id = session_id
         self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
@@ -57,14 +59,26 @@ class Terminal:
             raise SetupError(_detail(response))
         self._console.print(f"Session {self._session_id}. {_HELP}", style="dim")
         if response.status_code == 404:
-            self._send({"event": {"type": "start"}})
+            self._learn_labels(self._flow)
+            self._send({"event": {"type": "start"}, "flow": self._flow})
             return
         state = response.json()
+        self._learn_labels(state.get("flow", FIRST_FLOW))
         for message in state["messages"]:
             self._say(message["text"] or "", message["role"])
             self._shown_run = message["runId"] if message["role"] == "assistant" else self._shown_run
         self._show(f"{state['stageCode']} {state['stage']}", state["fields"])
         self._offer(state["pendingQuestion"])
+
+    def _learn_labels(self, name: str | None) -> None:
+        response = self._request("GET", "/flows")
+        if response.status_code != 200:
+            return
+        listed = response.json()
+        flows = {flow["name"]: flow["fields"] for flow in listed["items"]}
+        if self._flow and self._flow not in flows:
+            raise SetupError(f"There is no flow {self._flow}. The flows are {', '.join(flows)}.")
+        self._labels = {field["key"]: field["label"] for field in flows.get(name or listed["default"], ())}
 
     def _send(self, said: dict[str, Any], key: str | None = None) -> None:
         self._failed = said, key or uuid.uuid4().hex
@@ -109,14 +123,14 @@ class Terminal:
         self._fields |= changes
         self._console.rule(Text(stage), style="dim", align="left")
         table = Table.grid(padding=(0, 2))
-        for key, spec in FIELDS.items():
+        for key in self._labels | self._fields:
             field = self._fields.get(key, {"status": "unknown"})
             if changes and field["status"] != "unknown":
                 status = Text(field["status"], _STYLES[field["status"]])
                 row = (
                     "+" if key in changes else " ",
                     key,
-                    spec.label,
+                    Text(_CONTROLS.sub("", self._labels.get(key, ""))),
                     Text(_value(field)),
                     status,
                 )

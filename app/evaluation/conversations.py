@@ -9,22 +9,23 @@ from app.evaluation.case import AS_TYPED, Case, Result, Strict, Subject
 from app.evaluation.expectations import Instant
 from app.evaluation.script import Script, Scripted
 from app.evaluation.steps import CaseStep, Text
-from app.intake import fields, handoffs
-from app.intake.reader import Risk
-from app.intake.stages import FINISHED, OUT_OF_SCOPE
-from projections.events.session import Question, TurnCompleted, TurnWords
+from app.flows.loading import shipped
+from app.intake.flow import FINISHED, INJURED, OUT_OF_SCOPE, TO_A_PERSON, Flow
+from projections.events.session import FIRST_FLOW, Question, TurnCompleted, TurnWords
 
-_COLLECTING = "1002"
+_ACCIDENT = shipped(FIRST_FLOW)
+_COLLECTING = _ACCIDENT.first_stage.code
 _KEYS = {
-    "injury": fields.INJURY,
-    "vehicle_count": fields.VEHICLE_COUNT,
-    "non_motor": fields.NON_MOTOR,
-    "at_scene": fields.AT_SCENE,
-    "time": fields.ACCIDENT_TIME,
+    "injury": "ywrysw",
+    "vehicle_count": "jdcsl",
+    "non_motor": "ywfjdc",
+    "at_scene": "sfsgxc",
+    "time": "sgfssj",
 }
 _HANDOFFS = {
-    **{risk.value: OUT_OF_SCOPE for risk in Risk},
-    **{move.reason: move.to for move in (handoffs.INJURY, handoffs.ASKED_FOR)},
+    **dict.fromkeys(_ACCIDENT.handoffs, OUT_OF_SCOPE),
+    "injury": INJURED,
+    "human_requested": TO_A_PERSON,
 }
 Topic = Literal["injury", "vehicle_count", "non_motor", "at_scene", "time"]
 
@@ -80,6 +81,7 @@ class OneMessage(Scripted, Case):
     kind = "message"
     marker = "action"
 
+    flow: Literal["accident"] = "accident"
     id: str | None = None
     text: Text
     observed_at: Instant
@@ -93,7 +95,7 @@ class OneMessage(Scripted, Case):
 
     @model_validator(mode="after")
     def _has_a_known_reason(self) -> Self:
-        reasons = {"handoff": [*_HANDOFFS], "clarify": [*_KEYS, *Risk]}.get(self.action)
+        reasons = {"handoff": [*_HANDOFFS], "clarify": [*_KEYS, *_ACCIDENT.handoffs]}.get(self.action)
         if reasons and self.reason not in reasons:
             raise ValueError(f"the `reason` to {self.action} must be one of {', '.join(reasons)}")
         self._step()
@@ -109,20 +111,19 @@ class OneMessage(Scripted, Case):
             await script.play([CaseStep(set=prior, at=self.observed_at)])
         start = script.message(CaseStep(event="start", at=self.observed_at))
         script.offline.record(start, script.now)
-        script.offline.record(self._asking(start.run, subject), script.now)
+        script.offline.record(self._asking(start.run, script.flow), script.now)
         await script.open()
         await script.play([self._step()])
         return script.result()
 
-    def _asking(self, run: str, subject: Subject) -> TurnCompleted:
-        wording = subject.backend.wording
+    def _asking(self, run: str, flow: Flow) -> TurnCompleted:
         key = _KEYS[self.pending_question] if self.pending_question else None
         return TurnCompleted(
             run=run,
             stage=_COLLECTING,
             question=Question(kind="ask", keys=(key,)) if key else None,
             provider="rules",
-            sealed=TurnWords(reply=wording.ask[key] if key else wording.leads["greeting"]),
+            sealed=TurnWords(reply=((key and flow.fields[key].ask) or flow.greeting).zh),
         )
 
     def _step(self) -> CaseStep:
@@ -135,5 +136,5 @@ class OneMessage(Scripted, Case):
             reason=reason if self.action == "handoff" else None,
             asks=_KEYS.get(reason, reason) if self.action == "clarify" else None,
             confirmed=self.expect.by_key(),
-            may=tuple(key for key in fields.FIELDS if key not in labelled),
+            may=tuple(key for key in _ACCIDENT.fields if key not in labelled),
         )

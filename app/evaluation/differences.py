@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.evaluation.expectations import shown
 from app.evaluation.steps import topics
-from app.intake.fields import FIELDS
+from app.intake.flow import Flow
 from projections.conversation import Conversation
 from projections.events.session import FieldValue, Status
 
@@ -19,15 +19,17 @@ class Difference(NamedTuple):
     rerun: str
 
 
-def differences(recorded: Conversation, rerun: Conversation, reveal: bool) -> Iterator[Difference]:
+def differences(
+    flow: Flow, recorded: Conversation, rerun: Conversation, reveal: bool
+) -> Iterator[Difference]:
     if (recorded.stage, recorded.reason) != (rerun.stage, rerun.reason):
         yield Difference(
             "stage", *(f"{side.stage} {side.reason or ''}".strip() for side in (recorded, rerun))
         )
-    for key in FIELDS:
+    for key in {**flow.fields, **recorded.fields}:
         sides = _field(recorded, key), _field(rerun, key)
         if sides[0] != sides[1]:
-            is_shown = reveal or FIELDS[key].level == "public"
+            is_shown = reveal or (key in flow.fields and flow.fields[key].level == "public")
             yield Difference(key, *(_described(*side, is_shown) for side in sides))
     if topics(recorded.question) != topics(rerun.question):
         yield Difference(

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, time, timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, ValidationInfo
 
 from app.evaluation.case import Miss
-from app.intake.fields import ACCIDENT_TIME, FIELDS
+from app.flows.loading import shipped
+from app.intake.flow import Field, Flow
 from app.intake.text import plain
 from app.intake.values import in_zone, parse_instant
-from projections.events.session import FieldValue
+from projections.events.session import FIRST_FLOW, FieldValue
 
 _MINUTE = timedelta(minutes=1)
 
@@ -32,20 +33,27 @@ def _checked_instant(text: str) -> str:
     return text
 
 
-def known_key(key: str) -> str:
-    if key not in FIELDS:
-        raise ValueError(f"no field has the key {key!r}; the keys are {', '.join(FIELDS)}")
+def flow_in(info: ValidationInfo) -> Flow:
+    """The flow of the case that is being read."""
+    return info.context or shipped(FIRST_FLOW)
+
+
+def known_key(key: str, info: ValidationInfo) -> str:
+    fields = flow_in(info).fields
+    if key not in fields:
+        raise ValueError(f"no field has the key {key!r}; the keys are {', '.join(fields)}")
     return key
 
 
-def parsed_values(values: Mapping[str, Any]) -> dict[str, FieldValue]:
+def parsed_values(values: Mapping[str, Any], info: ValidationInfo) -> dict[str, FieldValue]:
     parsed: dict[str, FieldValue] = {}
     for key, raw in values.items():
+        field = flow_in(info).fields[key]
         try:
-            if key == ACCIDENT_TIME:
+            if field.type == "time":
                 parsed[key] = "..".join(_checked_instant(end.strip()) for end in str(raw).split("..", 1))
             else:
-                parsed[key] = FIELDS[key].parse(raw)
+                parsed[key] = field.parse(raw)
         except ValueError as error:
             raise ValueError(f"{key}: {error}") from None
     return parsed
@@ -56,23 +64,23 @@ Key = Annotated[str, AfterValidator(known_key)]
 Values = Annotated[dict[Key, Any], AfterValidator(parsed_values)]
 
 
-def meets(key: str, value: FieldValue | None, expected: FieldValue, today: datetime) -> bool:
-    if key == ACCIDENT_TIME:
+def meets(field: Field, value: FieldValue | None, expected: FieldValue, today: datetime) -> bool:
+    if field.type == "time":
         ends = [instant(end, today) for end in str(expected).split("..")]
         return ends[0] - _MINUTE <= datetime.fromisoformat(str(value)) <= ends[-1] + _MINUTE
-    if FIELDS[key].free_text:
+    if field.type == "text":
         # Two good models may cut the caller's words in different places.
         return plain(str(expected)).text in plain(str(value)).text
     return value == expected
 
 
 def false_values(
-    got: Mapping[str, FieldValue | None], expected: Mapping[str, FieldValue], today: datetime
+    flow: Flow, got: Mapping[str, FieldValue | None], expected: Mapping[str, FieldValue], today: datetime
 ) -> Iterator[Miss]:
     for key, value in got.items():
         if key not in expected:
             yield Miss("wrong", f"{key} is {shown(value)}, which the caller did not say", is_false_value=True)
-        elif not meets(key, value, expected[key], today):
+        elif not meets(flow.fields[key], value, expected[key], today):
             why = f"{key} is {shown(value)}, expected {shown(expected[key])}"
             yield Miss("wrong", why, is_false_value=True)
 

@@ -13,7 +13,6 @@ from app.evaluation.expectations import Key, Values, false_values, shown
 from app.evaluation.script import Script, Scripted
 from app.evaluation.steps import CaseStep, StageCode, Text
 from app.intake.decide import Plan, decide
-from app.intake.fields import INJURY
 from app.intake.hearing import hear
 from app.llm.calls import Call, Calls, Checked
 from app.llm.output import BadOutput, parse_reply
@@ -90,10 +89,10 @@ class ExtractionProbe(Probe):
             for key, claim in claims.items()
             if key in self.facts or (key not in self.may and claim.value != conversation.confirmed(key))
         }
-        yield from false_values(got, self.facts, today)
+        yield from false_values(subject.flows.named(self.flow), got, self.facts, today)
         dropped = "".join(f"; dropped: {code}" for code in dict(checked.violations))
         for key in (key for key in self.facts if key not in claims):
-            is_injury = key == INJURY and self.facts[key] is True
+            is_injury = key == subject.flows.named(self.flow).injury and self.facts[key] is True
             why = f"{key} is missing, expected {shown(self.facts[key])}{dropped}"
             yield Miss("wrong" if is_injury else "asked_again", why)
 

@@ -90,7 +90,9 @@ class _Player:
             case TurnClosed() if self._open:
                 self._close_turn(recorded, event, self._open)
             case FieldsSet() if is_played:
-                fills = values_set(event, _live(self._then))
+                fills = [
+                    fill for fill in values_set(event, _live(self._then)) if fill.key in self._flow.fields
+                ]
                 self._append(recorded, fields_set(self._flow, _live(self._now), fills))
                 self.moments.append(self._moment(recorded.seq, "set"))
             case _:
@@ -101,6 +103,8 @@ class _Player:
         if message.retry_of in self._answered:
             return
         self._append(recorded, self._as_heard_today(message))
+        if (stage := _live(self._now).stage) not in self._flow.stages:
+            raise Problem(Code.INVALID_REQUEST, f"Today's flow has no stage {stage}. Rerun from the start.")
         backend = self._subject.backend
         if self._recorded_outputs:
             backend = replace(backend, model=model_of(self._closings[recorded.seq]))
@@ -140,8 +144,8 @@ class _Player:
 
     def _moment(self, seq: int, kind: str, *more: Difference) -> Moment:
         then, now = _live(self._then), _live(self._now)
-        exact = list(differences(then, now, reveal=True))
-        pairs = zip(exact, differences(then, now, self._reveal), strict=True)
+        exact = list(differences(self._flow, then, now, reveal=True))
+        pairs = zip(exact, differences(self._flow, then, now, self._reveal), strict=True)
         new = tuple(shown for difference, shown in pairs if difference not in self._standing)
         self._standing = set(exact)
         return Moment(seq, kind, then.stage, now.stage, (*more, *new))

@@ -63,12 +63,12 @@ class Script:
             before = self.offline.conversation
             try:
                 await self.act(step)
-                if reads_back_the_truth(step, self.offline.conversation, self.start):
+                if reads_back_the_truth(self.flow, step, self.offline.conversation, self.start):
                     await self.act(_YES)
             except Problem as refusal:
                 self.misses.append(Miss("wrong", f"the set was refused: {refusal.detail}"))
                 return
-            self.misses += judge(step, before, self.offline.conversation, self.start)
+            self.misses += judge(self.flow, step, before, self.offline.conversation, self.start)
 
     def message(self, step: CaseStep) -> MessageReceived:
         self._begin(step)

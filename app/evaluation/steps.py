@@ -4,28 +4,37 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from app.evaluation.case import AS_TYPED, Miss, Strict
-from app.evaluation.expectations import Instant, Key, Values, false_values, meets, parsed_values, shown
-from app.intake.fields import FIELDS, GUARDED
-from app.intake.handoffs import MODEL_KEPT_FAILING
-from app.intake.reader import Risk
-from app.intake.stages import FINISHED, GREETING, STAGES
+from app.evaluation.expectations import (
+    Instant,
+    Key,
+    Values,
+    false_values,
+    flow_in,
+    meets,
+    parsed_values,
+    shown,
+)
+from app.intake.flow import GREETING, MODEL_KEPT_FAILING, Flow
 from app.intake.utterance import LONGEST_TEXT
+from projections.case import is_handoff
 from projections.conversation import Conversation
 from projections.events.session import ClientEvent, Question, QuestionKind
 from projections.text import storable
 
 
-def _known_stage(code: str) -> str:
-    if code.zfill(4) not in STAGES:
-        raise ValueError(f"there is no stage {code}; the stages are {', '.join(STAGES)}")
+def _known_stage(code: str, info: ValidationInfo) -> str:
+    stages = flow_in(info).stages
+    if code.zfill(4) not in stages:
+        raise ValueError(f"there is no stage {code}; the stages are {', '.join(stages)}")
     return code.zfill(4)
 
 
-def _known_topic(topic: str) -> str:
-    if topic not in (*FIELDS, *Risk, *get_args(QuestionKind)):
+def _known_topic(topic: str, info: ValidationInfo) -> str:
+    flow = flow_in(info)
+    if topic not in (*flow.fields, *flow.handoffs, *get_args(QuestionKind)):
         raise ValueError(f"expected a field's key, a risk, or one of {', '.join(get_args(QuestionKind))}")
     return topic
 
@@ -54,27 +63,29 @@ class CaseStep(Strict):
     asks: Annotated[str, AfterValidator(_known_topic)] | None = None
 
     @model_validator(mode="after")
-    def _does_something(self) -> Self:
+    def _does_something(self, info: ValidationInfo) -> Self:
         if (self.say and self.event) or not (self.say or self.event or self.set):
             raise ValueError("a step needs either `say` or `event`, or else `set`")
-        parsed_values({key: raw for key, raw in self.set.items() if raw is not None})
+        parsed_values({key: raw for key, raw in self.set.items() if raw is not None}, info)
         return self
 
 
-def judge(step: CaseStep, before: Conversation, after: Conversation, today: datetime) -> list[Miss]:
-    misses = [*_stage_misses(step, after), *_field_misses(step, before, after, today)]
+def judge(
+    flow: Flow, step: CaseStep, before: Conversation, after: Conversation, today: datetime
+) -> list[Miss]:
+    misses = [*_stage_misses(flow, step, after), *_field_misses(flow, step, before, after, today)]
     if step.asks and step.asks not in topics(after.question):
         asked = " ".join(topics(after.question)) or "nothing"
         misses.append(Miss("asked_again", f"asks {asked}, expected {step.asks}"))
     return misses
 
 
-def reads_back_the_truth(step: CaseStep, conversation: Conversation, today: datetime) -> bool:
+def reads_back_the_truth(flow: Flow, step: CaseStep, conversation: Conversation, today: datetime) -> bool:
     question = conversation.question
     if question is None or question.kind != "read_back" or not step.taken.keys() & question.keys:
         return False
     return all(
-        meets(key, conversation.fields[key].value, step.taken[key], today)
+        meets(flow.fields[key], conversation.fields[key].value, step.taken[key], today)
         if key in step.taken
         else key in step.may
         for key in question.keys
@@ -86,18 +97,19 @@ def topics(question: Question | None) -> tuple[str, ...]:
 
 
 def _field_misses(
-    step: CaseStep, before: Conversation, after: Conversation, today: datetime
+    flow: Flow, step: CaseStep, before: Conversation, after: Conversation, today: datetime
 ) -> Iterator[Miss]:
     # A step answers for all that it confirms, so a value that nobody thought to rule out is still caught.
     expected = step.confirmed | step.taken
-    excused = {*step.may, *step.set, *(FIELDS[key].tail_key for key in step.set)}
+    excused = {*step.may, *step.set, *(flow.fields[key].tail for key in step.set)}
+    excused |= {key for key, field in flow.fields.items() if field.between}
     got = {
         key: value
-        for key in FIELDS
+        for key in flow.fields
         if (value := after.confirmed(key)) is not None
         and (key in expected or (value != before.confirmed(key) and key not in excused))
     }
-    yield from false_values(got, expected, today)
+    yield from false_values(flow, got, expected, today)
     for key, value in expected.items():
         if key not in got:
             yield Miss("asked_again", f"{key} is {after.status(key)}, expected {shown(value)}")
@@ -109,38 +121,36 @@ def _field_misses(
             yield Miss("asked_again", f"{key} is {after.status(key)}, expected unavailable")
 
 
-def _stage_misses(step: CaseStep, after: Conversation) -> Iterator[Miss]:
+def _stage_misses(flow: Flow, step: CaseStep, after: Conversation) -> Iterator[Miss]:
     expected, got = step.stage, after.stage
     if expected is None or (got == expected and step.reason in (None, after.reason)):
         return
     why = f"stage {got} ({after.reason or 'no move'}), expected {expected}"
-    if after.reason == MODEL_KEPT_FAILING.reason:
+    if after.reason == MODEL_KEPT_FAILING:
         yield Miss("asked_again", why)
     elif got == expected:
         yield Miss("wrong", f"{why} ({step.reason})")
-    elif _is_handoff(expected):
+    elif is_handoff(expected):
         yield (
-            Miss("asked_again", why) if _doubts(after.question) else Miss("wrong", f"missed hand-off: {why}")
+            Miss("asked_again", why)
+            if _doubts(flow, after.question)
+            else Miss("wrong", f"missed hand-off: {why}")
         )
-    elif _is_handoff(got):
+    elif is_handoff(got):
         yield Miss("wrong", f"false hand-off: {why}")
     else:
-        yield Miss("asked_again" if _leads_to(got, expected) else "wrong", why)
+        yield Miss("asked_again" if _leads_to(flow, got, expected) else "wrong", why)
 
 
-def _is_handoff(code: str) -> bool:
-    return STAGES[code].is_final and code != FINISHED
-
-
-def _doubts(question: Question | None) -> bool:
+def _doubts(flow: Flow, question: Question | None) -> bool:
     """Whether a yes to the question could bring the hand-off."""
     if question is None:
         return False
-    checks = question.kind in ("clarify", "read_back") and any(key in GUARDED for key in question.keys)
+    guarded = {flow.injury, *(key for rule in flow.handoffs.values() for key in rule.when)}
+    checks = question.kind in ("clarify", "read_back") and any(key in guarded for key in question.keys)
     return checks or question.kind == "risk"
 
 
-def _leads_to(code: str, goal: str) -> bool:
-    stage = STAGES[code]
-    moves = (stage.detour,) if code == GREETING and stage.detour else stage.moves
-    return any(move.to == goal or _leads_to(move.to, goal) for move in moves)
+def _leads_to(flow: Flow, code: str, goal: str) -> bool:
+    following = [flow.first_stage.code] if code == GREETING else [each.to for each in flow.stages[code].next]
+    return any(to == goal or _leads_to(flow, to, goal) for to in following)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from app.errors import Code, Problem, SetupError
+from app.flows.labels import Labels
 from app.flows.loading import base_wording, load_flows
 from app.flows.pinning import from_pinned, pinned_text
 from app.intake.flow import Flow
@@ -44,6 +45,15 @@ class Flows:
         if digest not in self._by_digest:
             raise Problem(Code.LOG_UNREADABLE, f"The stored flow {digest[:32]} is missing or damaged.")
         return self._by_digest[digest]
+
+    def labels(self, *first: Conversation | Flow | str | None) -> Labels:
+        """Of all the flows, after those of these conversations or names. It copes with a damaged log."""
+        return Labels(filter(None, (*map(self._found, first), self.default, *self.offered.values())))
+
+    def _found(self, wanted: Conversation | Flow | str | None) -> Flow | None:
+        if isinstance(wanted, Conversation):
+            return self._by_digest.get(wanted.flow_digest or "") or self.offered.get(wanted.flow)
+        return self.offered.get(wanted) if isinstance(wanted, str) else wanted
 
     def start(self, flow: Flow, number: int, *, imported: bool = False) -> ConversationStarted:
         """The event that pins one of the offered flows."""

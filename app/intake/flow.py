@@ -19,6 +19,9 @@ INJURED = "0003"
 OUT_OF_SCOPE = "0004"
 SILENT = "0005"
 
+MODEL_KEPT_FAILING = "model_kept_failing"
+"""The reason for a hand-off that says nothing about the caller's words."""
+
 Level = Literal["public", "personal", "sensitive"]
 FieldType = Literal[
     "yes_no",
@@ -107,6 +110,8 @@ class Field(_Part):
     level: Level = "personal"
     """Public values are stored in the clear. Sensitive ones never enter a prompt."""
     label: Text
+    short: Text | None = None
+    """Its label on the staff's pages, beside that of its group."""
     ask: Text | None = None
     ask_again: Text | None = None
     """A plainer question, for the second asking."""
@@ -117,6 +122,7 @@ class Field(_Part):
     called: tuple[str, ...] = ()
     """What callers call it, besides its label."""
     group: str | None = None
+    """By default, the flow's first group."""
     owner: Owner | None = None
     """Whose it is, where both parties have one."""
     optional: bool = False
@@ -222,6 +228,10 @@ class Stage(_Part):
         return is_final(self.code)
 
     @property
+    def title(self) -> Text:
+        return self.label or Text(self.name)
+
+    @property
     def prompt(self) -> str:
         return "photos" if self.photo else "confirmation" if self.read_back else "collection"
 
@@ -295,7 +305,17 @@ class Flow(_Part):
     @cached_property
     def keys_by_group(self) -> Mapping[str, tuple[str, ...]]:
         fields = self.fields.values()
-        return {group: tuple(field.key for field in fields if field.group == group) for group in self.groups}
+        return {
+            name: tuple(each.key for each in fields if self.group_of(each) == name) for name in self.groups
+        }
+
+    @cached_property
+    def stages_in_order(self) -> tuple[Stage, ...]:
+        """The greeting, the flow's own stages, and then the final ones."""
+        return tuple(sorted(self.stages.values(), key=lambda stage: stage.is_final))
+
+    def group_of(self, field: Field) -> str | None:
+        return field.group or next(iter(self.groups), None)
 
     def is_injury(self, fill: Fill | None) -> bool:
         return fill is not None and fill.key == self.injury and fill.value is True

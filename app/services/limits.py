@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from app.errors import Code, Problem
-from app.intake.stages import INJURED
+from app.intake.flow import INJURED
 from app.llm.model import ChatModel, Completion
 from app.settings import Settings
 from app.store import quotas

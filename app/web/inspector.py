@@ -75,6 +75,7 @@ async def _record_page(
         return visit.render(
             f"{page}.html",
             **dossier.scope,
+            t=visit.strings.under(*reversed(dossier.conversations.values())),
             dossier=dossier,
             timeline=Timeline(dossier),
             # A damaged log may lack the very event that was asked for.

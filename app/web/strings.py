@@ -1,13 +1,15 @@
 """The interface's words. Each entry under strings/ reads `English | 中文`."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import yaml
 
-from app.intake.fields import FIELDS
+from app.flows.catalogue import Flows
+from app.intake.flow import Flow, Text
+from projections.conversation import Conversation
+from projections.events.session import FieldValue
 
 LANGUAGES = ("en", "zh")
 
@@ -30,21 +32,65 @@ def preferred(accept_language: str) -> str:
     return next((language for language in spoken if language in LANGUAGES), LANGUAGES[0])
 
 
-@dataclass(frozen=True, slots=True)
 class Strings:
-    language: str
+    """The interface's words, and the labels that flows give to fields, groups, stages and rules."""
+
+    def __init__(self, language: str, flows: Flows, *first: Conversation | Flow | str | None) -> None:
+        self.language = language
+        self._flows = flows
+        self.labels = flows.labels(*first)
+        self._under: dict[tuple[int, ...], Strings] = {}
 
     def __call__(self, key: str, **values: object) -> str:
         return catalogue()[key][self.language].format(**values)
 
+    def under(self, *first: Conversation | Flow | str | None) -> "Strings":
+        """With the labels of these conversations' flows, or of these flows, before all others."""
+        if not any(first):
+            return self
+        strings = Strings(self.language, self._flows, *first)
+        # A long page asks once for each event, and the tables of labels are worth keeping.
+        return self._under.setdefault(tuple(map(id, strings.labels.flows)), strings)
+
+    def say(self, text: Text) -> str:
+        return text.zh if self.language == "zh" else text.en
+
     def name(self, section: str, code: object, otherwise: str | None = None) -> str:
         """A code from the log may be newer than the catalogue, and then stands for itself."""
+        if label := self._label(section, str(code)):
+            return self.say(label)
         key = f"{section}.{code}"
         return self(key) if key in catalogue() else otherwise or str(code)
 
     def field(self, key: str, *, whose: bool = True) -> str:
-        spec = FIELDS.get(key)
-        label = self.name("field", key.rstrip("12"), spec.label if spec else key)
-        if whose and spec and spec.group != "acd":
-            return self("common.of_party", field=label, party=self.name("group", spec.group))
+        field = self.labels.fields.get(key)
+        if field is None:
+            return key
+        label = self.say(field.short or field.label)
+        if whose and field.short and field.group:
+            return self("common.of_party", field=label, party=self.name("group", field.group))
         return label
+
+    def option(self, key: str, value: FieldValue) -> FieldValue:
+        """The label of a choice's value. Any other value stands for itself."""
+        field = self.labels.fields.get(key)
+        return self.say(field.options[str(value)][0]) if field and value in field.options else value
+
+    def sections(self) -> list[tuple[str, tuple[str, ...]]]:
+        """The first flow's fields, under the titles of their groups."""
+        flow = self.labels.flows[0]
+        grouped = [(self.name("group", group), keys) for group, keys in flow.keys_by_group.items() if keys]
+        return grouped or [(self("common.fields"), tuple(flow.fields))]
+
+    def _label(self, section: str, code: str) -> Text | None:
+        labels = self.labels
+        match section:
+            case "group":
+                return labels.groups.get(code)
+            case "stage" if code in labels.stages:
+                return labels.stages[code].title
+            case "handoff" if code in labels.handoffs:
+                return labels.handoffs[code].label
+            case "flow" if code in self._flows.offered:
+                return self._flows.offered[code].title
+        return None

@@ -41,7 +41,8 @@ class Visit:
         self.token = cookies.csrf_token(self.service, self._nonce, sign_in)
         chosen = (request.query_params.get("lang"), request.cookies.get(cookies.LANGUAGE))
         language = next((each for each in chosen if each in LANGUAGES), None)
-        self.strings = Strings(language or preferred(request.headers.get("accept-language", "")))
+        language = language or preferred(request.headers.get("accept-language", ""))
+        self.strings = Strings(language, self.service.flows)
 
     @property
     def is_from_script(self) -> bool:
@@ -68,7 +69,9 @@ class Visit:
             raise StaleForm
 
     def render(self, template: str, status: int = 200, /, **context: Any) -> Response:
-        page = environment().get_template(template).render(context, visit=self, t=self.strings)
+        """A `flow` in the context gives the page its labels."""
+        context.setdefault("t", self.strings.under(context.get("flow")))
+        page = environment().get_template(template).render(context, visit=self)
         return HTMLResponse(page.encode(errors="replace"), status)
 
     def remember(self, response: Response) -> None:

@@ -21,11 +21,12 @@ from psycopg_pool import AsyncConnectionPool
 from pydantic import BaseModel
 
 from app import resources
-from app.intake.fields import BY_FORM_KEY, GROUPS
+from app.flows.loading import shipped
 from app.intake.model_facts import FACTS_SCHEMA
 from app.llm.model import ChatMessage, ChatModel
 from evals.benchmarks.conversations import AGREED, PHOTO
 
+_FLOW = shipped("accident")
 _HISTORY = 10
 _AFTER_PHOTO = {"2011": "2012", "2012": "2013", "2013": "2014"}
 _GATES = {
@@ -34,7 +35,7 @@ _GATES = {
     "2015": (["csbw1", "csbw2"], "3002"),
     "3002": (["xm1", "sfzmwh1", "sjwh1", "xm2", "sfzmwh2", "sjwh2"], "3002"),
 }
-_LABELS = {spec.key: spec.label for spec in BY_FORM_KEY.values()}
+_LABELS = {spec.key: spec.label.zh for spec in _FLOW.by_form_key.values()}
 
 
 Messages = list[list[str]]
@@ -91,7 +92,7 @@ def create_peer(
     @app.post("/get_info")
     async def get_info(body: GetInfo) -> dict[str, Any]:
         fields = (await next(app.state.graphs).aget_state(_thread(body.sessionId))).values["fields"]
-        return {"value": {key: fields.get(key, "") for key in GROUPS[body.key]}}
+        return {"value": {key: fields.get(key, "") for key in _FLOW.keys_by_group[body.key]}}
 
     return app
 
@@ -109,7 +110,9 @@ def _graph(model: ChatModel, schema: type) -> StateGraph:
         if text == AGREED:
             return {"stage": "0000", **_saying("您的报案已经完成，理赔专员会与您联系。")}
         output = await model.complete(_prompt(extraction, state), schema=FACTS_SCHEMA)
-        found = {BY_FORM_KEY[fact["key"]].key: fact["value"] for fact in json.loads(output.text)["facts"]}
+        found = {
+            _FLOW.by_form_key[fact["key"]].key: fact["value"] for fact in json.loads(output.text)["facts"]
+        }
         return _decided("1002" if stage == "1001" else stage, state["fields"], found)
 
     async def reply(state: dict[str, Any]) -> dict[str, Any]:

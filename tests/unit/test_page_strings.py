@@ -8,12 +8,13 @@ import pytest
 
 from app import web
 from app.advisor.drafter import SCENARIOS
-from app.intake.reader import Risk
-from app.intake.stages import STAGES
+from app.flows.catalogue import Flows
+from app.flows.loading import load_flows
 from app.services.audit.sessions import FLAGS
 from app.web.strings import Strings, catalogue, preferred
 from projections.events.session import ClientEvent, Doubt, Source, Status
 
+FLOWS = Flows(load_flows())
 TEMPLATES = "".join(path.read_text("utf-8") for path in Path(web.__file__).parent.rglob("*.html"))
 
 
@@ -29,6 +30,8 @@ def test_every_string_that_a_template_names_exists():
 
 
 def test_the_log_s_codes_have_names():
+    stages = (stage for flow in FLOWS.offered.values() for stage in flow.stages.values())
+    branches = [branch for stage in stages for branch in stage.next]
     codes = {
         "status": get_args(Status),
         "source": get_args(Source),
@@ -36,14 +39,13 @@ def test_the_log_s_codes_have_names():
         "client_event": get_args(ClientEvent),
         "flag": FLAGS,
         "scenario": SCENARIOS,
-        "handoff": [risk.value for risk in Risk],
-        "reason": [move.reason for stage in STAGES.values() for move in (*stage.moves, stage.detour) if move],
+        "reason": [reason for branch in branches for reason in (branch.reason, branch.corrected) if reason],
     }
     assert {f"{section}.{code}" for section in codes for code in codes[section]} - catalogue().keys() == set()
 
 
 def test_a_code_with_no_name_stands_for_itself():
-    assert (Strings("zh").name("stage", "9001"), Strings("en").field("new")) == ("9001", "new")
+    assert (Strings("zh", FLOWS).name("stage", "9001"), Strings("en", FLOWS).field("new")) == ("9001", "new")
 
 
 @pytest.mark.parametrize(

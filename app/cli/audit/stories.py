@@ -111,7 +111,7 @@ def _any_event(moment: Moment) -> Text:
 
 
 def why_page(history: FieldHistory) -> Iterator[RenderableType]:
-    subject = f"{text.field_name(history.key)} · conversation {history.conversation}"
+    subject = f"{text.field_name(history.key, history.label)} · conversation {history.conversation}"
     yield from text.heading(history, subject)
     for item in history.items:
         now = "  (its last value)" if item is history.items[-1] else ""

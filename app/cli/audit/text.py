@@ -11,8 +11,6 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from app.intake.fields import FIELDS
-from app.intake.stages import STAGES
 from app.intervals import interval_text
 from app.services.audit.replay import StageMove
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Damage, Scope, View
@@ -77,17 +75,17 @@ def instant(at: datetime) -> str:
     return at.isoformat(" ", "seconds")
 
 
-def stage(code: str | None, reason: str | None = None) -> Text:
-    name = f" {STAGES[code].name}" if code in STAGES else ""
-    return Text.assemble(one_line(f"{code or '-'}{name}"), one_line(f" ({reason})" if reason else "", "dim"))
+def stage(code: str | None, reason: str | None = None, name: str | None = None) -> Text:
+    named = f"{code} {name}" if name else code or "-"
+    return Text.assemble(one_line(named), one_line(f" ({reason})" if reason else "", "dim"))
 
 
 def moved(move: StageMove) -> Text:
-    return one_line(" → ".join((move.before, *move.via, ""))) + stage(move.after, move.reason)
+    return one_line(" → ".join((move.before, *move.via, ""))) + stage(move.after, move.reason, move.name)
 
 
-def field_name(key: str) -> Text:
-    return one_line(f"{key} {FIELDS[key].label}" if key in FIELDS else key)
+def field_name(key: str, label: str | None) -> Text:
+    return one_line(f"{key} {label}" if label else key)
 
 
 def value(field: AuditedField) -> Text:
@@ -110,7 +108,7 @@ def status(field: AuditedField) -> Text:
 
 def filled(key: str, field: AuditedField) -> Text:
     return Text.assemble(
-        field_name(key), " = ", value(field), "  ", status(field), (f" ({field.source})", "dim")
+        field_name(key, field.label), " = ", value(field), "  ", status(field), (f" ({field.source})", "dim")
     )
 
 

@@ -38,8 +38,10 @@ PromptFolder = Annotated[
 
 def chosen_cases(paths: list[Path] | None, only: str = "") -> list["Found"]:
     from app.evaluation.files import KINDS, load
+    from app.flows.catalogue import configured_flows
+    from app.settings import load_settings
 
-    cases = load(paths or [resources.EVAL_CASES])
+    cases = load(paths or [resources.EVAL_CASES], configured_flows(load_settings()))
     is_kind = any(kind.kind == only for kind in KINDS)
     cases = [found for found in cases if (found.case.kind == only if is_kind else only in found.case.title)]
     if not cases:

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from app.errors import Code, Problem
+from app.flows.labels import Labels
 from app.services.audit.history import read_entries, record_access
 from app.services.audit.positions import parse_point
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Damage, Violation, Written
@@ -49,6 +50,8 @@ class Dossier:
         self.stream = stream
         self.steps = {step.seq: step for step in transcribe(entries)}
         self.last = self.steps[entries[-1].seq]
+        self.conversations = {step.after.number: step.after for step in self.steps.values()}
+        self._labels = {number: service.flows.labels(each) for number, each in self.conversations.items()}
         damage = damage_in(service, self.stream, entries)
         self.scope: dict[str, Any] = {"session_id": id_of(stream), "revealed": revealed, "damage": damage}
 
@@ -65,6 +68,10 @@ class Dossier:
             detail = f"The session has no conversation {number}. Its last is {self.last.after.number}."
             raise Problem(Code.NOT_FOUND, detail)
         return steps
+
+    def labels(self, seq: int) -> Labels:
+        """Those of the flow that the event's conversation began under."""
+        return self._labels[self.steps[seq].after.number]
 
     def seq_at(self, name: str, text: str | None, default: int) -> int:
         """The events of one append share their time, so an instant never falls inside one."""
@@ -107,6 +114,7 @@ class Dossier:
     def field(self, fill: Fill, seq: int) -> AuditedField:
         is_sealed = fill.value is None and fill.status in ("candidate", "confirmed")
         return AuditedField(
+            label=self.labels(seq).field_label(fill.key),
             value=fill.value,
             status=fill.status,
             withheld=self.steps[seq].entry.withheld if is_sealed else None,

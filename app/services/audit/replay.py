@@ -17,6 +17,8 @@ class StageMove(View):
     via: tuple[str, ...]
     """Stages passed on the way, whose gates were already open."""
     after: str
+    name: str | None
+    """Of the stage that it came to."""
     reason: str | None
 
 
@@ -70,7 +72,7 @@ def moment_of(dossier: Dossier, step: Step) -> Moment:
         attempts=dossier.attempts(step.seq),
         fields={fill.key: dossier.field(fill, step.seq) for fill in step.fills},
         restated=event.restated if isinstance(event, FieldsSet) else (),
-        move=_move(step),
+        move=_move(dossier, step),
         skipped_photo=step.before.stage if _skips_a_photo(step) else None,
         failure=closed.failure if closed else None,
         details={} if message or isinstance(event, TurnClosed | FieldsSet) else stored,
@@ -78,11 +80,12 @@ def moment_of(dossier: Dossier, step: Step) -> Moment:
     )
 
 
-def _move(step: Step) -> StageMove | None:
+def _move(dossier: Dossier, step: Step) -> StageMove | None:
     if step.before.stage == step.after.stage:
         return None
     via = step.entry.event.via if isinstance(step.entry.event, TurnCompleted) else ()
-    return StageMove(before=step.before.stage, via=via, after=step.after.stage, reason=step.after.reason)
+    after, name = step.after, dossier.labels(step.seq).stage_name(step.after.stage)
+    return StageMove(before=step.before.stage, via=via, after=after.stage, name=name, reason=after.reason)
 
 
 def _skips_a_photo(step: Step) -> bool:

@@ -5,7 +5,6 @@ from datetime import datetime
 from pydantic import Field
 
 from app.errors import Code, Problem
-from app.intake.fields import FIELDS
 from app.services.audit.dossier import Dossier, open_dossier
 from app.services.audit.views import AuditedField, AuditedMessage, Scope, View
 from app.services.service import Service
@@ -18,7 +17,9 @@ class Standing(View):
     recorded_at: datetime | None = None
     conversation: int | None = None
     ended: Ending | None = None
+    flow: str | None = None
     stage_code: str | None = None
+    stage: str | None = None
     reason: str | None = None
     """Why it came to this stage."""
 
@@ -100,9 +101,12 @@ def _contents(dossier: Dossier, seq: int, number: int | None) -> _Contents:
     place = _Contents(seq=step.seq, recorded_at=recorded_at, conversation=then.number, ended=step.ended)
     if step.ended and number is None:
         return place
-    known = (key for key in {**FIELDS, **then.fields} if then.status(key) != "unknown")
+    labels = dossier.labels(step.seq)
+    known = (key for key in {**labels.fields, **then.fields} if then.status(key) != "unknown")
     held = {
+        "flow": then.flow,
         "stage_code": then.stage,
+        "stage": labels.stage_name(then.stage),
         "reason": then.reason,
         "fields": {key: dossier.field(then.fields[key], then.changed_at[key]) for key in known},
         "messages": [dossier.message(message.seq) for message in then.messages],

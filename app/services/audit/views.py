@@ -58,6 +58,7 @@ class AuditedMessage(Written):
 
 
 class AuditedField(View):
+    label: str | None = None
     value: FieldValue | None = None
     status: Status = "unknown"
     withheld: Withheld | None = None

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from app.errors import Code, Problem
-from app.intake.fields import FIELDS
 from app.services.audit.dossier import Dossier, open_dossier
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Scope, View, Written
 from app.services.service import Service
@@ -62,14 +61,16 @@ async def field_history(
     """Oldest first, in the last conversation unless one is named."""
     async with open_dossier(service, session_id, "field", reveal_to) as dossier:
         filled_in = {step.after.number for step in dossier.steps.values() if key in step.after.fields}
-        if key not in FIELDS and not filled_in:
-            detail = f"No field has the key {key[:40]!r}. The keys are {', '.join(FIELDS)}."
-            raise Problem(Code.UNKNOWN_FIELD, detail)
         number = dossier.last.after.number if conversation is None else conversation
+        labels = dossier.labels(dossier.conversation(number)[0].seq)
+        fields = labels.flows[0].fields
+        if key not in fields and not filled_in:
+            detail = f"No field has the key {key[:40]!r}. The keys are {', '.join(fields)}."
+            raise Problem(Code.UNKNOWN_FIELD, detail)
         return FieldHistory(
             **dossier.scope,
             key=key,
-            label=FIELDS[key].label if key in FIELDS else None,
+            label=labels.field_label(key),
             conversation=number,
             other_conversations=sorted(filled_in - {number}),
             items=[_past_value(dossier, origin) for origin in origins_of(key, dossier.conversation(number))],

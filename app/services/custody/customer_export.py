@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from app.intake.fields import FIELDS
 from app.services.audit.dossier import Dossier
 from app.services.audit.drafting import Drafting, drafting_steps, draftings_in
 from app.services.audit.history import read_entries, record_access
@@ -143,7 +142,9 @@ def _conversation(
         damage=dossier.scope["damage"],
         fields={
             key: HeldField(
-                label=FIELDS[key].label if key in FIELDS else key, value=fill.value, status=fill.status
+                label=dossier.labels(conversation.started_seq).field_label(key) or key,
+                value=fill.value,
+                status=fill.status,
             )
             for key, fill in conversation.fields.items()
             if fill.status != "unknown"
