@@ -113,6 +113,14 @@ fields:
     set_only: true
     pattern: "[0-9]{2}"
     pad_to: 2
+    buttons: &plate_classes
+      "01": 大型汽车 | Large vehicle
+      "02": 小型汽车 | Car
+      "07": 普通摩托车 | Motorcycle
+      "15": 挂车 | Trailer
+      "16": 教练汽车 | Driving school car
+      "51": 大型新能源汽车 | Large new-energy vehicle
+      "52": 小型新能源汽车 | New-energy car
     label: 您的号牌种类 | Caller's plate class
     short: 号牌种类 | Plate class
   hphm1:
@@ -185,6 +193,7 @@ fields:
     set_only: true
     pattern: "[0-9]{2}"
     pad_to: 2
+    buttons: *plate_classes
     label: 对方的号牌种类 | Other party's plate class
     short: 号牌种类 | Plate class
   hphm2:

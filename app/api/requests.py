@@ -48,6 +48,7 @@ class WriteRequest(SessionRequest):
 
     claim_ref: Reference | None = None
     customer_id: Reference | None = None
+    flow: Reference | None = Field(None, description="On a conversation's first write: one of GET /flows.")
     metadata: Metadata | None = Field(
         None, description=f"Up to {MOST_BYTES} bytes of your own notes, which are sealed. Auditors see them."
     )
@@ -61,6 +62,7 @@ class WriteRequest(SessionRequest):
             self.time_stamp,
             self.claim_ref,
             self.customer_id,
+            flow=self.flow,
             metadata=self.metadata,
         )
 

@@ -85,7 +85,7 @@ def _open(
     earlier = arrival.idempotency.earlier(session)
     if earlier and earlier.result_seq:
         return [], None
-    flow, start = starting(service.flows, session, None)
+    flow, start = starting(service.flows, session, arrival.write.flow)
     events = [*abandoning(session), *start, arrival.received(flow, session.live, earlier)]
     conversation = _still_open(arrival, snapshot.after(events, arrival.observed_at))
     turn = service.backend.open(arrival.write.session_id, conversation, flow)

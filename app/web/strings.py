@@ -72,9 +72,13 @@ class Strings:
         return label
 
     def option(self, key: str, value: FieldValue) -> FieldValue:
-        """The label of a choice's value. Any other value stands for itself."""
+        """The label of a choice's value, or of a code that has one. Any other value stands for itself."""
         field = self.labels.fields.get(key)
-        return self.say(field.options[str(value)][0]) if field and value in field.options else value
+        if field and value in field.options:
+            return self.say(field.options[str(value)][0])
+        if field and field.type == "code" and value in field.buttons:
+            return f"{value} {self.say(field.buttons[value])}"
+        return value
 
     def sections(self) -> list[tuple[str, tuple[str, ...]]]:
         """The first flow's fields, under the titles of their groups."""

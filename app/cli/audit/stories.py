@@ -79,7 +79,7 @@ def _moment_rows(moment: Moment) -> Iterator[Row]:
         yield "set", one_line(f"by {moment.actor}{again}")
     elif moment.run_id is None:
         yield "event", _any_event(moment)
-    yield from _attempt_rows(moment)
+    yield from _call_rows(moment)
     yield from (("field", text.filled(key, field)) for key, field in moment.fields.items())
     if moment.skipped_photo:
         yield "skipped", text.stage(moment.skipped_photo)
@@ -93,7 +93,7 @@ def _moment_rows(moment: Moment) -> Iterator[Row]:
         yield "assistant", text.words(moment.message)
 
 
-def _attempt_rows(moment: Moment) -> Iterator[Row]:
+def _call_rows(moment: Moment) -> Iterator[Row]:
     for attempt in moment.attempts:
         yield "model", text.attempt_line(attempt)
         if attempt.status == "rejected" and attempt.output:

@@ -84,7 +84,7 @@ def moved(move: StageMove) -> Text:
     return one_line(" → ".join((move.before, *move.via, ""))) + stage(move.after, move.reason, move.name)
 
 
-def field_name(key: str, label: str | None) -> Text:
+def field_name(key: str, label: str | None = None) -> Text:
     return one_line(f"{key} {label}" if label else key)
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from projections.conversation import Role
 from projections.events.session import ClientEvent, Doubt, FieldValue, Source, Status
 from projections.history import Withheld
 
@@ -41,7 +42,7 @@ class Written(View):
 
 
 class AuditedMessage(Written):
-    role: Literal["caller", "assistant"]
+    role: Role
     text: str | None
     withheld: Withheld | None
     run_id: str | None

@@ -75,6 +75,7 @@ async def claim(place: Place) -> Response:
         "desk/parts/claim.html" if place.visit.is_from_script else "desk/claim.html",
         place=place,
         claim=shown,
+        flow=shown.flow,
         version=opened.version,
         runs=[(RunBody.of(run, shown, place.session, place.service), run) for run in reversed(opened.runs)],
         scenarios=SCENARIOS,

@@ -1,26 +1,4 @@
 # The names of what the log holds. Each entry reads `English | 中文`. A code with no entry is shown as it is.
-group:
-  acd: Accident | 事故
-  human1: Caller | 报案人
-  human2: Other party | 对方
-field:
-  ywrysw: Anyone hurt | 是否有人受伤
-  ywfjdc: Non-motor vehicle | 是否涉及非机动车
-  jdcsl: Motor vehicles | 机动车数量
-  sgfssj: When | 事故时间
-  sfsgxc: Still at the scene | 是否还在现场
-  sgyy: What happened | 事故经过
-  ywmtc: Motorcycle | 是否涉及摩托车
-  bjrjs: Caller's role | 报案人身份
-  sgdd: Where | 事故地点
-  xm: Name | 姓名
-  hpzl: Plate class | 号牌种类
-  hphm: Plate | 车牌号
-  sfzmhm: ID number | 身份证号
-  sfzmwh: ID, last four | 身份证后四位
-  sjhm: Mobile | 手机号
-  sjwh: Mobile, last four | 手机号后四位
-  csbw: Damaged part | 车损部位
 status:
   unknown: unknown | 未知
   candidate: candidate | 待确认
@@ -44,27 +22,6 @@ doubt:
   unbacked: Only the model read it so | 仅有模型这样理解
   suspected: The words suggest it, and do not say it | 原话有此迹象，但没有明说
   wide: The time span is too wide | 时间范围过宽
-stage:
-  1001: Greeting | 问候
-  1002: Collecting the facts | 采集事故信息
-  2001: "Photo: car and plate | 拍照：车辆和车牌"
-  2002: "Photo: damage | 拍照：车损"
-  2003: "Photo: thing hit | 拍照：被撞物"
-  2004: Plate | 车牌
-  2005: Damaged part | 车损部位
-  3001: Identity | 核对身份
-  2011: "Photo: scene | 拍照：现场全景"
-  2012: "Photo: first car | 拍照：第一辆车"
-  2013: "Photo: second car | 拍照：第二辆车"
-  2014: Both plates | 双方车牌
-  2015: Both damaged parts | 双方车损部位
-  3002: Both identities | 核对双方身份
-  0000: Finished | 报案完成
-  0001: Handed to a person | 转人工
-  0002: "Hand-off: not understood | 转人工：未能理解"
-  0003: "Hand-off: injury | 转人工：有人受伤"
-  0004: "Hand-off: out of scope | 转人工：不适用快处"
-  0005: "Hand-off: silence | 转人工：无应答"
 reason:
   photo_skipped: The caller skipped the photo | 报案人跳过了拍照
   skipped: The stage did not apply | 该阶段不适用
@@ -88,16 +45,6 @@ handoff:
   silence: Silent three times | 连续三次无应答
   photos_kept_failing: Photos kept failing | 拍照多次失败
   model_kept_failing: The model kept failing | 模型多次失败
-  non_motor: Non-motor vehicle | 涉及非机动车
-  motorcycle: Motorcycle | 涉及摩托车
-  three_or_more_vehicles: Three or more vehicles | 三车及以上
-  left_scene: Left the scene | 已离开现场
-  drink_or_drugs: Drink or drugs | 涉嫌酒驾或毒驾
-  no_licence_or_plate: No licence or plate | 无证或无牌
-  party_left: A party fled | 当事人逃逸
-  vehicle_cannot_move: A vehicle cannot move | 车辆无法移动
-  facility_hit: Building or facility hit | 碰撞建筑物或公共设施
-  dangerous_goods: Dangerous goods | 载有危险品
 client_event:
   choice: Tapped a choice | 点选
   skip: Skipped | 跳过
