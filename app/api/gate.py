@@ -1,19 +1,24 @@
-"""What every request passes: the loopback check, the body's limits, the access log, the last-resort error."""
+"""What every request passes: its ids and span, the loopback check, the body's limits and the access log."""
 
 import ipaddress
 import time
+from contextlib import nullcontext
+from http import HTTPMethod
 from urllib.parse import urlsplit
 
 import structlog
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import metrics
+from app import metrics, tracing
 from app.api.body_limits import within_limits
 from app.api.problems import UNEXPECTED, problem_response
+from app.api.request_ids import RequestIds, identify
 from app.errors import Code, Problem
 from app.settings import Settings
 
+_PROBES = ("/healthz", "/readyz", "/metrics")
+"""Asked every few seconds, so their spans would bury the rest."""
 _logger = structlog.get_logger()
 
 
@@ -32,16 +37,39 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, status = time.monotonic(), None
+        started, headers = time.monotonic(), Headers(scope=scope)
+        method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "_OTHER"
+        traced = tracing.span(method, {"http.request.method": method}, "server", headers)
+        with nullcontext() if scope["path"] in _PROBES else traced as span:
+            ids = identify(headers, span.traceparent if span else None)
+            status = await self._answer(scope, headers, receive, send, ids)
+            # The route's pattern and not its path or query, which hold what the client chose.
+            route = getattr(scope.get("route"), "path", None)
+            if span:
+                span.rename(f"{method} {route}" if route else method)
+                answered = {"http.route": route, "http.response.status_code": status}
+                span.add({**answered, "url.scheme": scope["scheme"], "claimlog.request_id": ids.request_id})
+                if status and status >= 500:
+                    span.fail(str(status))
+        seconds = time.monotonic() - started
+        metrics.REQUESTS.labels(route or "none", status or "none").observe(seconds)
+        _logger.info("request", method=scope["method"], route=route, status=status, ms=round(seconds * 1000))
+        return None
+
+    async def _answer(
+        self, scope: Scope, headers: Headers, receive: Receive, send: Send, ids: RequestIds
+    ) -> int | None:
+        """The status that was sent, if any was."""
+        status: int | None = None
 
         async def sending(message: Message) -> None:
             nonlocal status
-            status = message.get("status", status)
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message = {**message, "headers": [*message.get("headers", ()), *ids.headers()]}
             await send(message)
 
-        structlog.contextvars.clear_contextvars()
         try:
-            headers = Headers(scope=scope)
             if not self._settings.api_keys:
                 _require_local(headers)
             await self._app(scope, await within_limits(headers, receive, self._settings), sending)
@@ -52,12 +80,7 @@ class Gate:
                 await problem_response(error if isinstance(error, Problem) else UNEXPECTED)(
                     scope, receive, sending
                 )
-        # The route's pattern and not its path or query, which hold what the client chose.
-        route = getattr(scope.get("route"), "path", None)
-        seconds = time.monotonic() - started
-        metrics.REQUESTS.labels(route or "none", status or "none").observe(seconds)
-        _logger.info("request", method=scope["method"], route=route, status=status, ms=round(seconds * 1000))
-        return None
+        return status
 
 
 def _require_local(headers: Headers) -> None:

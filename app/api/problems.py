@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 from starlette.exceptions import HTTPException
 
+from app.api import request_ids
 from app.api.wire import Body
 from app.errors import Code, Problem
 
@@ -23,10 +24,14 @@ class ProblemBody(Body):
     run_id: str | None = Field(
         None, description="The failed turn, if the message was recorded.", exclude_if=lambda run: run is None
     )
+    request_id: str | None = Field(None, description="As in the header X-Request-Id, and in the log.")
+    trace_id: str | None = Field(
+        None, description="Of the request's traceparent, or its own trace.", exclude_if=lambda id: id is None
+    )
 
 
 def problem_body(problem: Problem) -> ProblemBody:
-    code = problem.code
+    code, ids = problem.code, request_ids.CURRENT.get()
     return ProblemBody(
         type=f"urn:claimlog:problem:{code.text}",
         title=code.title,
@@ -34,6 +39,8 @@ def problem_body(problem: Problem) -> ProblemBody:
         code=code.text,
         detail=problem.detail.encode(errors="replace").decode(),
         run_id=problem.run_id,
+        request_id=ids.request_id if ids else None,
+        trace_id=ids.trace_id if ids else None,
     )
 
 

@@ -27,6 +27,7 @@ def serve(
     from app.bootstrap import database_urls, open_service
     from app.logs import configure_logging
     from app.settings import load_settings
+    from app.tracing import configured_exporters
 
     settings = load_settings()
     configure_logging(settings.log_level)
@@ -37,6 +38,7 @@ def serve(
     _require_free(host, port)
 
     async def try_settings() -> None:
+        configured_exporters()
         async with open_service(settings):
             pass
 

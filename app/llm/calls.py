@@ -14,6 +14,7 @@ from app.errors import Code, Problem
 from app.llm.model import ChatModel, Completion, FailureCode, ModelError
 from app.llm.output import BadOutput, without_reasoning
 from app.llm.prompts import Prompts
+from app.llm.spans import traced
 from projections.events.attempt import Attempt, Exchange, Segment, Template, Violation, Written
 from projections.prompt import Line, alternating, build, digest_of_request
 
@@ -123,12 +124,18 @@ class Calls:
         schema = _parse_schema(templates[call.output_schema.template]) if call.output_schema else None
         digest = digest_of_request(messages)
         started = time.monotonic()
-        try:
+
+        async def complete() -> Completion:
             try:
                 async with asyncio.timeout(self._deadline - started):
-                    completion = await self._model.complete(messages, schema=schema)
+                    return await self._model.complete(messages, schema=schema)
             except TimeoutError:
                 raise ModelError("timeout", "The run's deadline passed.") from None
+
+        try:
+            completion = await traced(
+                complete(), self._model.name, call.purpose, is_json=bool(schema), is_repair=call.is_repair
+            )
         except ModelError as error:
             self._record(call, digest, started, "failed", [Violation(error.code, error.detail)], None)
             raise

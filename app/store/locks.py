@@ -3,11 +3,12 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 
 import psycopg
 
+from app import tracing
 from app.errors import Code, Problem, SetupError
 from app.store.connection import DEFAULT_SECONDS
 from app.store.lock_connection import LockConnection, Place
@@ -47,6 +48,14 @@ class Locks:
     @asynccontextmanager
     async def hold(self, stream: str) -> AsyncIterator[bool]:
         """Yields whether another holder had to be waited for."""
+        with ExitStack() as waiting:
+            waiting.enter_context(tracing.span("wait for lock", {"claimlog.stream": stream}))
+            async with self._hold(stream) as waited:
+                waiting.close()
+                yield waited
+
+    @asynccontextmanager
+    async def _hold(self, stream: str) -> AsyncIterator[bool]:
         give_up_at = asyncio.get_running_loop().time() + self._patience
         queue = self._join(stream)
         try:

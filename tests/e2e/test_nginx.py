@@ -119,10 +119,18 @@ def test_the_service_sees_the_host_and_scheme_that_the_browser_used(site):
     )
 
 
+@pytest.mark.parametrize(("sent", "is_kept"), [("r-1", True), ('a"b', False)])
+def test_nginx_and_the_replica_log_one_request_id(site, sent, is_kept):
+    request_id = site.proxy.get("/keys", headers={"X-Request-Id": sent}).headers["x-request-id"]
+    assert (request_id == sent) is is_kept
+    eventually(lambda: f'"request_id":"{request_id}"' in site.proxy.logs())
+    eventually(lambda: f'"request_id": "{request_id}"' in site.first.logs() + site.second.logs())
+
+
 def test_with_no_replica_the_answer_is_a_problem_and_no_log_holds_the_query():
     with nginx_over(free_port(), free_port()) as proxy:
         response = proxy.get("/sessions?claimRef=private", headers={"Referer": "/?claimRef=private"})
-        problem(response, 503, "replica_unavailable")
+        assert problem(response, 503, "replica_unavailable")["requestId"] == response.headers["x-request-id"]
         assert response.headers["retry-after"] == "2"
         eventually(lambda: '"path":"/sessions"' in proxy.logs())
         assert "private" not in proxy.logs()
