@@ -119,9 +119,12 @@ def ok(response):
     return response.json()
 
 
-def metric(api, name):
-    """One with no labels."""
-    return float(re.search(rf"^{name} (.+)$", api.get("/metrics").text, re.MULTILINE)[1])
+def metric(api, name, **labels):
+    """One with labels is 0 until they have occurred."""
+    written = ",".join(f'{label}="{value}"' for label, value in sorted(labels.items()))
+    series = re.escape(f"{name}{{{written}}}" if labels else name)
+    found = re.search(rf"^{series} (.+)$", api.get("/metrics").text, re.MULTILINE)
+    return 0.0 if labels and not found else float(found[1])
 
 
 def problem(response, status, code):

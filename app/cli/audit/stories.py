@@ -76,7 +76,7 @@ def _moment_rows(moment: Moment) -> Iterator[Row]:
         return
     if moment.type == "fields_set" and moment.is_understood:
         again = f", restating {', '.join(moment.restated)}" if moment.restated else ""
-        yield "set", one_line(f"by {moment.actor}{again}")
+        yield "set", one_line(f"by {'the advisor ' * moment.by_advisor}{moment.actor}{again}")
     elif moment.run_id is None:
         yield "event", _any_event(moment)
     yield from _call_rows(moment)
@@ -90,7 +90,7 @@ def _moment_rows(moment: Moment) -> Iterator[Row]:
     if moment.attempts or moment.failure:
         yield "run", one_line(moment.run_id, "dim")
     if moment.message:
-        yield "assistant", text.words(moment.message)
+        yield moment.message.role, text.words(moment.message)
 
 
 def _call_rows(moment: Moment) -> Iterator[Row]:
@@ -102,6 +102,8 @@ def _call_rows(moment: Moment) -> Iterator[Row]:
 
 def _any_event(moment: Moment) -> Text:
     line = Text.assemble(one_line(moment.type.replace("_", " "), "bold"), one_line(f" by {moment.actor}"))
+    if moment.case_of:
+        line.append(f"  (the case of conversation {moment.case_of})")
     if not moment.is_understood:
         line.append("  (this release cannot read it)", "red")
     for name, detail in moment.details.items():

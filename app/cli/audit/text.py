@@ -129,7 +129,7 @@ def words(message: AuditedMessage, quoted: tuple[int, int] | None = None) -> Tex
         quote = one_line(f"⟦{whole[start:end]}⟧", "bold yellow")
         text = Text.assemble(one_line(whole[:start]), quote, one_line(whole[end:]))
     else:
-        text = one_line(message.text, "cyan" if message.role == "assistant" else "")
+        text = one_line(message.text, {"assistant": "cyan", "advisor": "blue"}.get(message.role, ""))
     notes = (
         message.photo_ref,
         message.retry_of and f"retry of #{message.retry_of}",

@@ -6,8 +6,9 @@ from app.services.audit.dossier import Dossier, open_dossier
 from app.services.audit.drafting import Draftings, draftings_in
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Scope, View, Written
 from app.services.service import Service
-from projections.events.session import FieldsSet, TurnClosed, TurnCompleted
-from projections.history import Unreadable, Withheld
+from projections.events.desk import AdvisorReplied, CaseEvent
+from projections.events.session import FieldsSet, MessageReceived, TurnClosed, TurnCompleted
+from projections.history import Entry, Unreadable, Withheld
 from projections.streams import run_id
 from projections.transcript import Step
 
@@ -27,6 +28,9 @@ class Moment(Written):
     is_understood: bool
     """False for an event that this release cannot parse. Only its `details` then say anything."""
     conversation: int
+    by_advisor: bool
+    case_of: int | None
+    """The earlier conversation whose case this event is about."""
     run_id: str | None
     message: AuditedMessage | None
     attempts: list[AuditedAttempt]
@@ -61,13 +65,15 @@ def moment_of(dossier: Dossier, step: Step) -> Moment:
     entry, event = step.entry, step.entry.event
     message = dossier.message(step.seq)
     closed = event if isinstance(event, TurnClosed) else None
-    stored = entry.envelope.data | (entry.sealed or {})
+    worked = event if isinstance(event, CaseEvent) else None
     return Moment(
         **dict(dossier.written(step.seq)),
         type=entry.envelope.type,
         is_understood=not isinstance(event, Unreadable),
         conversation=step.after.number,
-        run_id=run_id(dossier.stream, closed.run) if closed else message.run_id if message else None,
+        by_advisor=worked is not None or (isinstance(event, FieldsSet) and event.by_advisor),
+        case_of=worked.conversation if worked and worked.conversation != step.after.number else None,
+        run_id=run_id(dossier.stream, event.run) if isinstance(event, TurnClosed | MessageReceived) else None,
         message=message,
         attempts=dossier.attempts(step.seq),
         fields={fill.key: dossier.field(fill, step.seq) for fill in step.fills},
@@ -75,9 +81,17 @@ def moment_of(dossier: Dossier, step: Step) -> Moment:
         move=_move(dossier, step),
         skipped_photo=step.before.stage if _skips_a_photo(step) else None,
         failure=closed.failure if closed else None,
-        details={} if message or isinstance(event, TurnClosed | FieldsSet) else stored,
+        details=_details(entry, has_message=message is not None),
         withheld=entry.withheld,
     )
+
+
+def _details(entry: Entry, *, has_message: bool) -> dict[str, Any]:
+    if isinstance(entry.event, AdvisorReplied):
+        return entry.envelope.data
+    if has_message or isinstance(entry.event, TurnClosed | FieldsSet):
+        return {}
+    return entry.envelope.data | (entry.sealed or {})
 
 
 def _move(dossier: Dossier, step: Step) -> StageMove | None:
