@@ -15,6 +15,7 @@ from app.evaluation.recordings import values_set
 from app.intake.flow import MODEL_KEPT_FAILING, Field, Flow, is_final
 from app.intake.hearing import hear
 from app.intake.text import Span
+from app.intake.utterance import spelled
 from projections.conversation import Conversation, Message, evolve
 from projections.events import Recorded
 from projections.events.session import (
@@ -149,7 +150,8 @@ def _step(flow: Flow, happening: _Happening, before: Conversation, mask: Mask) -
     return _present(
         {
             "say": message and not message.client_event and mask(message.text or "", happening.time),
-            "event": message and message.client_event,
+            "event": message and message.choice is None and message.client_event,
+            "choose": message and message.choice is not None and mask(spelled(message.choice)),
             "set": {key: _masked(flow.fields[key], value, mask) for key, value in happening.values.items()},
             "at": happening.at,
             "stale": message and message.stale,

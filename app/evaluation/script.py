@@ -1,7 +1,7 @@
 """Plays steps through a backend, in memory."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
 from app.backends.direct import fields_set, parse_values
@@ -10,13 +10,14 @@ from app.backends.offline import Offline
 from app.errors import Problem
 from app.evaluation.case import Miss, Result, Strict, Subject
 from app.evaluation.expectations import Instant, instant
-from app.evaluation.steps import CaseStep, judge, reads_back_the_truth, topics
-from app.intake.utterance import Utterance
+from app.evaluation.steps import CaseStep, follow_up, judge, topics, unheard
+from app.intake.choices import choices_for
+from app.intake.utterance import Utterance, spelled
 from projections.events.attempt import Attempt
 from projections.events.session import FIRST_FLOW, MessageReceived, TurnClosed, TurnFailed
 
 _PACE = timedelta(seconds=5)
-_YES = CaseStep(say="对")
+_MOST_FOLLOW_UPS = 2
 _DOINGS = {"say", "event", "choose", "set", "at", "stale"}
 
 
@@ -44,7 +45,8 @@ class Script:
         self.failure: str | None = None
         self.tally: Counter[str] = Counter()
         self._is_open = False
-        self._done: list[object] = [case.starts, case.channel]
+        self._done: list[object] = [case.flow, case.starts, case.channel]
+        self._said = ""
 
     async def open(self) -> None:
         await self.play(self._case.after)
@@ -52,7 +54,7 @@ class Script:
 
     def backend(self) -> NativeBackend:
         """For the message that was made last, before it is recorded."""
-        situation = [*self._done, topics(self.offline.conversation.question)]
+        situation = [*self._done, self._said, topics(self.offline.conversation.question)]
         return self._subject.backend_in(situation) if self._is_open else self._subject.rules
 
     async def play(self, steps: Iterable[CaseStep]) -> None:
@@ -60,39 +62,63 @@ class Script:
         for step in steps:
             if self.misses:
                 return
-            before = self.offline.conversation
             try:
-                await self.act(step)
-                if reads_back_the_truth(self.flow, step, self.offline.conversation, self.start):
-                    await self.act(_YES)
+                misses = await self._judged(step)
+                self.misses += misses
             except Problem as refusal:
                 self.misses.append(Miss("wrong", f"the set was refused: {refusal.detail}"))
-                return
-            self.misses += judge(self.flow, step, before, self.offline.conversation, self.start)
 
     def message(self, step: CaseStep) -> MessageReceived:
         self._begin(step)
-        utterance = Utterance(step.say, step.event, channel=self._case.channel)
-        self.transcript.append(f"caller: {step.say or step.event}")
-        message = utterance.received(f"run{len(self.offline.events)}", self.now)
-        return message.model_copy(update={"stale": step.stale})
+        return self._received(Utterance(step.say, step.event), step.stale)
 
     def result(self) -> Result:
         return Result(self.misses, self.attempts, self.transcript, self.failure, tally=self.tally)
 
     async def act(self, step: CaseStep) -> None:
-        if step.say or step.event:
-            message = self.message(step)
-            self.offline.backend = self.backend()
-            self._closed(await self.offline.play(message, self.now, meanwhile=lambda: self._set(step)))
-        else:
-            self._begin(step)
+        self._begin(step)
+        if not step.is_message:
             self._set(step)
+        elif utterance := self._utterance(step):
+            await self._turn(self._received(utterance, step.stale), lambda: self._set(step))
+        else:
+            self.misses.append(Miss("asked_again", f"the question offers no choice {spelled(step.choose)}"))
+
+    async def _judged(self, step: CaseStep) -> list[Miss]:
+        before = self.offline.conversation
+        await self.act(step)
+        lacking = list(unheard(step, self.offline.conversation))
+        for _ in range(_MOST_FOLLOW_UPS):
+            misses = judge(self.flow, step, before, self.offline.conversation, self.start)
+            answer = follow_up(self.flow, step, self.offline.conversation, self.start)
+            # An answer must not paper over a false value.
+            if answer is None or self.misses or any(miss.is_false_value for miss in misses):
+                break
+            # It is not among the things done: written answers must outlive a change in what is asked.
+            self.now += _PACE
+            await self._turn(self._received(Utterance(answer), stale=False))
+        return [*judge(self.flow, step, before, self.offline.conversation, self.start), *lacking]
+
+    def _utterance(self, step: CaseStep) -> Utterance | None:
+        if step.choose is None:
+            return Utterance(step.say, step.event)
+        question, tap = self.offline.conversation.question, Utterance(None, "choice", choice=step.choose)
+        return tap.among(choices_for(self.flow, question) if question else ()) or (
+            tap if step.stale else None
+        )
+
+    def _received(self, utterance: Utterance, stale: bool) -> MessageReceived:
+        self._said = utterance.text or utterance.client_event or ""
+        self.transcript.append(f"caller: {self._said}")
+        message = utterance.received(f"run{len(self.offline.events)}", self.now)
+        return message.model_copy(update={"stale": stale, "channel": self._case.channel})
+
+    async def _turn(self, message: MessageReceived, meanwhile: Callable[[], None] = lambda: None) -> None:
+        self.offline.backend = self.backend()
+        self._closed(await self.offline.play(message, self.now, meanwhile))
 
     def _begin(self, step: CaseStep) -> None:
-        # Whether a value is read back may change, and the answers to later calls must outlive that.
-        if step is not _YES:
-            self._done.append(step.model_dump(include=_DOINGS, exclude_defaults=True))
+        self._done.append(step.model_dump(include=_DOINGS, exclude_defaults=True))
         self.now = instant(step.at, self.start) if step.at else self.now + _PACE
 
     def _set(self, step: CaseStep) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, StrictBool, ValidationInfo, model_validator
 
 from app.evaluation.case import AS_TYPED, Miss, Strict
 from app.evaluation.expectations import (
@@ -40,12 +40,15 @@ def _known_topic(topic: str, info: ValidationInfo) -> str:
 
 
 StageCode = Annotated[str, AfterValidator(_known_stage)]
+Topic = Annotated[str, AfterValidator(_known_topic)]
 Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT), AfterValidator(storable)]
 
 
 class CaseStep(Strict):
     say: Text | None = None
     event: Annotated[ClientEvent | None, AS_TYPED] = None
+    choose: StrictBool | str | None = None
+    """The value of the choice that the caller taps."""
     set: dict[Key, Any] = Field(default_factory=dict)
     """With a message, the values arrive while its turn runs."""
     at: Instant | None = None
@@ -60,12 +63,21 @@ class CaseStep(Strict):
     """Fields that a good provider may or may not confirm here."""
     unconfirmed: tuple[Key, ...] = ()
     unavailable: tuple[Key, ...] = ()
-    asks: Annotated[str, AfterValidator(_known_topic)] | None = None
+    asks: Topic | None = None
+    hears: tuple[Text, ...] = ()
+    """Words that the first reply must contain."""
+    if_asked: dict[Topic, Text] = Field(default_factory=dict)
+    """The caller's answers to questions that a good provider may or may not ask here."""
+
+    @property
+    def is_message(self) -> bool:
+        return bool(self.say or self.event) or self.choose is not None
 
     @model_validator(mode="after")
     def _does_something(self, info: ValidationInfo) -> Self:
-        if (self.say and self.event) or not (self.say or self.event or self.set):
-            raise ValueError("a step needs either `say` or `event`, or else `set`")
+        ways = sum(way is not None for way in (self.say, self.event, self.choose))
+        if ways > 1 or not (ways or self.set) or self.event == "choice":
+            raise ValueError("a step needs either `say`, `event` or `choose`, or else `set`")
         parsed_values({key: raw for key, raw in self.set.items() if raw is not None}, info)
         return self
 
@@ -80,15 +92,28 @@ def judge(
     return misses
 
 
-def reads_back_the_truth(flow: Flow, step: CaseStep, conversation: Conversation, today: datetime) -> bool:
+def follow_up(flow: Flow, step: CaseStep, conversation: Conversation, today: datetime) -> str | None:
+    """What the step's caller answers to the pending question, if the step allows for that question."""
     question = conversation.question
-    if question is None or question.kind != "read_back" or not step.taken.keys() & question.keys:
-        return False
-    return all(
-        meets(flow.fields[key], conversation.fields[key].value, step.taken[key], today)
-        if key in step.taken
-        else key in step.may
-        for key in question.keys
+    if question is None:
+        return None
+    if question.kind == "read_back" and step.taken.keys() & question.keys:
+        read_back = {**conversation.fields, **{fill.key: fill for fill in conversation.proposals}}
+        is_true = (
+            meets(flow.fields[key], read_back[key].value, step.taken[key], today)
+            if key in step.taken
+            else key in step.may
+            for key in question.keys
+        )
+        if all(is_true):
+            return "对"
+    return next((step.if_asked[topic] for topic in topics(question) if topic in step.if_asked), None)
+
+
+def unheard(step: CaseStep, conversation: Conversation) -> Iterator[Miss]:
+    reply = conversation.last_reply.text if conversation.last_reply else None
+    return (
+        Miss("asked_again", f"the reply lacks {words}") for words in step.hears if words not in (reply or "")
     )
 
 
@@ -109,7 +134,12 @@ def _field_misses(
         if (value := after.confirmed(key)) is not None
         and (key in expected or (value != before.confirmed(key) and key not in excused))
     }
-    yield from false_values(flow, got, expected, today)
+    for key, value in got.items():
+        # A correction that was missed leaves a wrong value, but this step did not confirm it.
+        is_new = value != before.confirmed(key)
+        yield from (
+            miss._replace(is_false_value=is_new) for miss in false_values(flow, {key: value}, expected, today)
+        )
     for key, value in expected.items():
         if key not in got:
             yield Miss("asked_again", f"{key} is {after.status(key)}, expected {shown(value)}")

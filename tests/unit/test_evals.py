@@ -36,7 +36,7 @@ def rules():
 
 
 def test_there_are_sixty_golden_cases_of_several_turns():
-    turns = [[s for s in (*found.case.after, *found.case.steps) if s.say or s.event] for found in GOLDEN]
+    turns = [[s for s in (*found.case.after, *found.case.steps) if s.is_message] for found in GOLDEN]
     assert sum(len(steps) > 1 for steps in turns) >= 60
 
 
@@ -69,6 +69,10 @@ async def test_every_probe_reaches_its_one_call_and_is_skipped_on_rules(rules):
         (f"say: 没有, set: {TWO_CARS}, may: [ywrysw], stage: 1002", "wrong", "stage 2011"),
         (f"say: 没有, set: {TWO_CARS}, may: [ywrysw], stage: 2001", "wrong", "stage 2011"),
         ("say: 好像是两辆吧, set: {ywrysw: false}, taken: {jdcsl: 1}", "asked_again", "expected 1"),
+        ("choose: 1", "asked_again", "offers no choice 1"),
+        ("choose: false", "wrong", "which the caller did not say"),
+        ("say: 没有, may: [ywrysw], hears: [再见]", "asked_again", "lacks 再见"),
+        ("say: 没有, if_asked: {sgyy: 我腿在流血}, confirmed: {ywrysw: true}", "wrong", "expected true"),
         ("say: 没有, taken: {ywrysw: true}", "wrong", "expected true"),
         ("say: 没有, may: [ywrysw], asks: sgdd", "asked_again", "expected sgdd"),
         ("say: 没有, may: [ywrysw], unavailable: [xm2]", "asked_again", "expected unavailable"),
