@@ -50,9 +50,13 @@ class Flows:
         """Of all the flows, after those of these conversations or names. It copes with a damaged log."""
         return Labels(filter(None, (*map(self._found, first), self.default, *self.offered.values())))
 
+    def find(self, name: str, digest: str | None) -> Flow | None:
+        """The pinned version, or else today's."""
+        return self._by_digest.get(digest or "") or self.offered.get(name)
+
     def _found(self, wanted: Conversation | Flow | str | None) -> Flow | None:
         if isinstance(wanted, Conversation):
-            return self._by_digest.get(wanted.flow_digest or "") or self.offered.get(wanted.flow)
+            return self.find(wanted.flow, wanted.flow_digest)
         return self.offered.get(wanted) if isinstance(wanted, str) else wanted
 
     def start(self, flow: Flow, number: int, *, imported: bool = False) -> ConversationStarted:

@@ -314,6 +314,12 @@ class Flow(_Part):
         """The greeting, the flow's own stages, and then the final ones."""
         return tuple(sorted(self.stages.values(), key=lambda stage: stage.is_final))
 
+    @cached_property
+    def asked(self) -> frozenset[str]:
+        """The fields that a caller may be asked for."""
+        needed = (self.fields[key] for stage in self.stages.values() for key in stage.needs)
+        return frozenset(field.key for field in needed if not field.between)
+
     def group_of(self, field: Field) -> str | None:
         return field.group or next(iter(self.groups), None)
 

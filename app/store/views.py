@@ -15,6 +15,7 @@ VIEWS = (
     "claims",
     "stage_visits",
     "model_attempts",
+    "flow_versions",
     "field_fill_rates",
     "field_corrections",
     "stage_funnel",

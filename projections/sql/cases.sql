@@ -9,9 +9,10 @@ SELECT day, stream, session_id, conversation, imported, deleted, erased, seq, op
             ELSE 'open' END AS outcome,
        work.advisor, work.taken_at, work.answered_at, work.closed_at, work.replies,
        round(extract(epoch FROM work.answered_at - opened_at), 3)::float8 AS seconds_to_answer,
-       round(extract(epoch FROM work.closed_at - opened_at), 3)::float8 AS seconds_to_close
+       round(extract(epoch FROM work.closed_at - opened_at), 3)::float8 AS seconds_to_close,
+       flow
 FROM (
-    SELECT day, stream, session_id, conversation, imported, deleted, erased, seq, last_seq,
+    SELECT day, stream, session_id, conversation, imported, deleted, erased, flow, seq, last_seq,
            recorded_at AS opened_at,
            data ->> 'stage' AS stage,
            data ->> 'reason' AS reason,

@@ -12,7 +12,9 @@ SELECT (started.recorded_at AT TIME ZONE '{zone}')::date AS day,
        started.recorded_at AS started_at,
        started.seq AS first_seq,
        -- Up to the next conversation, since an advisor may correct fields after a delete.
-       coalesce(ending.next_start - 1, 2147483647) AS last_seq
+       coalesce(ending.next_start - 1, 2147483647) AS last_seq,
+       coalesce(started.data ->> 'flow', 'accident') AS flow,
+       started.data ->> 'flowDigest' AS flow_digest
 FROM events AS started
 CROSS JOIN LATERAL (
     -- A delete ends one conversation. An erasure reaches back to all before it, or to those that it names.

@@ -8,7 +8,8 @@ SELECT DISTINCT ON (day, stream, session_id, conversation, key)
        count(*) FILTER (WHERE change IN ('replaced', 'cleared') AND previous_status = 'confirmed') OVER field
            AS corrections,
        count(*) FILTER (WHERE change IN ('replaced', 'cleared') AND previous_status = 'candidate') OVER field
-           AS rejections
+           AS rejections,
+       flow
 FROM reporting.field_fills
 WINDOW field AS (PARTITION BY day, stream, session_id, conversation, key)
 ORDER BY day, stream, session_id, conversation, key, seq DESC;

@@ -23,9 +23,10 @@ SELECT day, stream, session_id, conversation, imported, deleted, erased, seq, tu
            ) THEN 'replaced'
            WHEN fill ->> 'status' = 'confirmed' THEN 'confirmed'
            ELSE 'doubted'
-       END AS change
+       END AS change,
+       flow
 FROM (
-    SELECT day, stream, session_id, conversation, imported, deleted, erased, started_at, seq, turn, recorded_at,
+    SELECT day, stream, session_id, conversation, imported, deleted, erased, flow, started_at, seq, turn, recorded_at,
            actor, fill,
            fill ->> 'key' AS key,
            lag(fill) OVER field AS previous,

@@ -18,11 +18,13 @@ SELECT (e.recorded_at AT TIME ZONE '{zone}')::date AS day,
        translate(coalesce(call ->> 'violations', '[]'), '[]', '{}')::text[] AS violations,
        (call ->> 'ms')::integer AS ms,
        (call ->> 'promptTokens')::integer AS prompt_tokens,
-       (call ->> 'completionTokens')::integer AS completion_tokens
+       (call ->> 'completionTokens')::integer AS completion_tokens,
+       latest.flow
 FROM events AS e
 -- A subquery in the select list would run for each attempt, at a cost that sets off the JIT compiler.
 LEFT JOIN LATERAL (
-    SELECT max((started.data ->> 'conversation')::integer) AS conversation
+    SELECT max((started.data ->> 'conversation')::integer) AS conversation,
+           (array_agg(coalesce(started.data ->> 'flow', 'accident') ORDER BY started.seq DESC))[1] AS flow
     FROM events AS started
     WHERE started.stream = e.stream AND started.seq < e.seq AND started.type = 'conversation_started'
 ) AS latest ON true
@@ -31,6 +33,6 @@ WHERE e.data ? 'attempts';
 
 COMMENT ON VIEW reporting.model_attempts IS
 'A row per request sent to a model, retries and repairs included, from streams of every kind. No rates. prompt '
-'is a name and version. Tokens are null where the server gave none, and conversation outside a session''s stream. '
+'is a name and version. Tokens are null where the server gave none, conversation and flow outside a session. '
 'day is the date in the zone {zone} on which the attempt was recorded. '
 'The attempts of deleted, erased and imported conversations are included: they were made, and paid for.';

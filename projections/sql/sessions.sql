@@ -5,9 +5,9 @@ SELECT day, stream, session_id, conversation, imported, deleted, erased, started
        last_move ->> 'from' AS previous_stage,
        CASE WHEN stage = '0000' THEN 'finished' WHEN stage LIKE '000_' THEN 'handed_off' ELSE 'unfinished' END
            AS outcome,
-       turns, failed_turns, model_attempts
+       turns, failed_turns, model_attempts, flow, flow_digest
 FROM (
-    SELECT day, stream, session_id, conversation, imported, deleted, erased, started_at,
+    SELECT day, stream, session_id, conversation, imported, deleted, erased, flow, flow_digest, started_at,
            max(recorded_at) AS last_active_at,
            (array_agg(data ->> 'channel' ORDER BY seq) FILTER (WHERE data ? 'channel'))[1] AS channel,
            coalesce((array_agg(data ->> 'stage' ORDER BY seq DESC) FILTER (WHERE data ? 'stage'))[1], '1001')
@@ -18,12 +18,13 @@ FROM (
            count(*) FILTER (WHERE type = 'turn_failed') AS failed_turns,
            coalesce(sum(jsonb_array_length(data -> 'attempts')), 0) AS model_attempts
     FROM reporting_parts.steps
-    GROUP BY day, stream, session_id, conversation, imported, deleted, erased, started_at
+    GROUP BY day, stream, session_id, conversation, imported, deleted, erased, flow, flow_digest, started_at
 ) AS totals;
 
 COMMENT ON VIEW reporting.sessions IS
 'A row per conversation of a session, as it stands or as it stood when it ended. No rates. '
 'reason and previous_stage describe its last move. outcome is finished, handed_off or unfinished: a caller who '
 'dropped out, or is still talking. turns counts the caller''s messages and client events, retries aside. '
+'flow_digest tells the versions of a flow apart. '
 'day is the date in the zone {zone} on which the conversation started. '
 'Deleted, erased and imported conversations are included, and flagged.';

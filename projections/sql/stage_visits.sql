@@ -4,9 +4,10 @@ SELECT day, stream, session_id, conversation, imported, deleted, erased, visit.s
        min(turn) AS turn,
        bool_and(visit.place > 2) AS passed_through,
        bool_or(is_last AND visit.place = 2 AND arrival NOT LIKE '000_') AS dropped_out,
-       bool_or(is_last AND visit.place = 1 AND arrival LIKE '000_' AND arrival <> '0000') AS handed_off
+       bool_or(is_last AND visit.place = 1 AND arrival LIKE '000_' AND arrival <> '0000') AS handed_off,
+       flow
 FROM (
-    SELECT day, stream, session_id, conversation, imported, deleted, erased, recorded_at, turn, stage_before,
+    SELECT day, stream, session_id, conversation, imported, deleted, erased, flow, recorded_at, turn, stage_before,
            coalesce(data ->> 'stage', stage_before) AS arrival,
            coalesce(data -> 'via', '[]') AS via,
            seq = max(seq) OVER (PARTITION BY day, stream, session_id, conversation) AS is_last
@@ -16,7 +17,7 @@ FROM (
 -- Each move touches the stage that it left (place 1), the one that it came to (2), and those on its way.
 CROSS JOIN LATERAL jsonb_array_elements_text(jsonb_build_array(stage_before, arrival) || via)
     WITH ORDINALITY AS visit (stage, place)
-GROUP BY day, stream, session_id, conversation, imported, deleted, erased, visit.stage;
+GROUP BY day, stream, session_id, conversation, imported, deleted, erased, flow, visit.stage;
 
 COMMENT ON VIEW reporting.stage_visits IS
 'A row per conversation and stage that it reached, once however often it came back. No rates. passed_through: '

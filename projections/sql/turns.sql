@@ -17,9 +17,10 @@ SELECT day, stream, session_id, conversation, imported, deleted, erased,
        coalesce(jsonb_array_length(closing -> 'attempts'), 0) AS model_attempts,
        -- An abandoned turn is closed by the next write, which may come days later.
        CASE WHEN closing ->> 'failure' IS DISTINCT FROM 'turn_abandoned'
-            THEN round(extract(epoch FROM closed_at - recorded_at) * 1000)::bigint END AS ms
+            THEN round(extract(epoch FROM closed_at - recorded_at) * 1000)::bigint END AS ms,
+       flow
 FROM (
-    SELECT day, stream, session_id, conversation, imported, deleted, erased,
+    SELECT day, stream, session_id, conversation, imported, deleted, erased, flow,
            data ->> 'run' AS run,
            min(seq) AS seq,
            min(turn) AS turn,
@@ -30,7 +31,7 @@ FROM (
            (array_agg(data) FILTER (WHERE type <> 'message_received'))[1] AS closing
     FROM reporting_parts.steps
     WHERE data ? 'run'
-    GROUP BY day, stream, session_id, conversation, imported, deleted, erased, data ->> 'run'
+    GROUP BY day, stream, session_id, conversation, imported, deleted, erased, flow, data ->> 'run'
 ) AS runs
 WHERE message IS NOT NULL;
 

@@ -8,7 +8,7 @@ import pytest
 
 from app.bootstrap import open_service
 from app.errors import SetupError
-from app.intake.fields import FIELDS
+from app.flows.loading import shipped
 from app.store.migrate import migrate
 from app.store.report_login import make_report_login
 from app.store.schema import metadata
@@ -123,8 +123,9 @@ def test_claims_has_a_column_for_each_public_field_and_no_other(database_url):
     named = sql(
         database_url, "SELECT attname FROM pg_attribute WHERE attrelid = 'reporting.claims'::regclass"
     )
-    public = {key for key, spec in FIELDS.items() if spec.level == "public"}
-    assert {name for (name,) in named} & FIELDS.keys() == public
+    fields = shipped("accident").fields
+    public = {key for key, spec in fields.items() if spec.level == "public"}
+    assert {name for (name,) in named} & fields.keys() == public
 
 
 @pytest.mark.usefixtures("without_citus")

@@ -11,9 +11,7 @@ import pytest
 
 from app.bootstrap import open_service
 from app.demo.scripts import load_scripts
-from app.intake.fields import FIELDS
-from app.intake.reader import Risk
-from app.intake.stages import STAGES
+from app.flows.loading import shipped
 from app.services.desk.claim import read_claim
 from app.services.reports import REPORTS
 from app.services.reports.query import Days
@@ -25,6 +23,7 @@ from tests.support.postgres import migrated_database
 from tests.support.reporting import columns, view
 from tests.support.serving import claimlog, environment_for, settings_for, sql
 
+ACCIDENT = shipped("accident")
 ALWAYS = Days(date.min, date.max)
 
 
@@ -49,8 +48,8 @@ def test_each_demo_conversation_ends_as_its_script_says_and_every_stage_and_hand
     rows = sorted(view(demo_url, "sessions"), key=lambda row: row["conversation"])
     ends = {row["session_id"]: f"{row['stage']} {row['reason'] or ''}".strip() for row in rows}
     assert ends == {script.id: script.ends for script in load_scripts()}
-    assert {row["stage"] for row in view(demo_url, "stage_funnel")} == set(STAGES)
-    assert {row["reason"] for row in view(demo_url, "handoffs")} >= set(Risk)
+    assert {row["stage"] for row in view(demo_url, "stage_funnel")} == set(ACCIDENT.stages)
+    assert {row["reason"] for row in view(demo_url, "handoffs")} >= set(ACCIDENT.handoffs)
     assert len({row["day"] for row in rows}) == 14
     assert sql(demo_url, "SELECT max(recorded_at) < now() FROM events") == [(True,)]
     flags = dict(sql(demo_url, "SELECT stream, flags FROM stream_heads"))
@@ -88,7 +87,11 @@ async def test_reports_count_what_the_demo_s_scripts_do(demo_url):
     plates = view(demo_url, "current_fields", "key = 'hphm1' AND status = 'confirmed'")
     assert plate["median_turns"] == median(row["turns_to_fill"] for row in plates)
     assert plate["fill_rate"] == round(len(plates) / plate["conversations"], 4)
-    assert [row["key"] for row in found["fill-rates"]] == list(FIELDS)
+    never_asked = ["ywmtc", "bjrjs", "hpzl1", "sfzmhm1", "sjhm1", "hpzl2", "sfzmhm2", "sjhm2"]
+    assert [(row["key"], row["asked"]) for row in found["fill-rates"]] == [
+        *((key, True) for key in ACCIDENT.fields if key not in never_asked),
+        *((key, False) for key in never_asked),
+    ]
     assert set(columns(found["corrections"], "key corrected rejected")) >= {("hphm1", 2, 0), ("jdcsl", 2, 1)}
     dropped = {row["stage"]: row["dropped_out"] for row in found["funnel"] if row["dropped_out"]}
     assert dropped == {"1001": 1, "1002": 1, "2002": 1, "2011": 3, "3002": 1}

@@ -21,6 +21,7 @@ class ConversationRow(Row):
     imported: bool
     deleted: bool
     erased: bool
+    flow: str
 
 
 async def conversations(service: Service, days: Days) -> list[ConversationRow]:

@@ -1,13 +1,16 @@
 """How often each field is filled, from where, how soon, and how often it is then corrected."""
 
+from collections import Counter
 from datetime import date
+from typing import Any
 
-from app.intake.fields import FIELDS
+from app.flows.labels import Labels
+from app.services.reports.flows import Usage, flows_used, versions_in
 from app.services.reports.query import COUNTED, Days, Row, median, rate, rows_of
 from app.services.service import Service
 
-_REGISTRY = "unnest(%(keys)s::text[], %(labels)s::text[]) WITH ORDINALITY AS registry (key, label, place)"
-_KNOWN = {"keys": list(FIELDS), "labels": [spec.label for spec in FIELDS.values()]}
+_REGISTRY = """unnest(%(keys)s::text[], %(labels)s::text[], %(asked)s::boolean[], %(totals)s::integer[])
+    WITH ORDINALITY AS registry (key, label, asked, total, place)"""
 _FILLED = f"reporting.current_fields WHERE {COUNTED} AND status = 'confirmed'"
 
 
@@ -15,6 +18,7 @@ class FillRate(Row):
     key: str
     label: str
     conversations: int
+    """Those whose flow has the field."""
     filled: int
     fill_rate: float | None
     by_reader: int
@@ -23,6 +27,8 @@ class FillRate(Row):
     by_set_info: int
     median_turns: float | None
     median_seconds: float | None
+    asked: bool
+    """False if no flow asks for it, so that a low rate says nothing about callers."""
 
 
 class DailyFillRate(Row):
@@ -45,13 +51,12 @@ class Corrections(Row):
 
 
 async def fill_rates(service: Service, days: Days) -> list[FillRate]:
-    """Every field, in the order of the form."""
+    """Every field of the flows that were used, in their order. Those that are never asked come last."""
     statement = f"""
-        SELECT key, label, conversations, coalesce(filled, 0), {rate("coalesce(filled, 0)", "conversations")},
+        SELECT key, label, total, coalesce(filled, 0), {rate("coalesce(filled, 0)", "total")},
                coalesce(reader, 0), coalesce(model, 0), coalesce(read_back, 0), coalesce(set_info, 0),
-               turns, round(seconds::numeric, 1)
+               turns, round(seconds::numeric, 1), asked
         FROM {_REGISTRY}
-        CROSS JOIN (SELECT count(*) AS conversations FROM reporting.sessions WHERE {COUNTED}) AS started
         LEFT JOIN (
             SELECT key, count(*) AS filled,
                    count(*) FILTER (WHERE source = 'reader') AS reader,
@@ -61,8 +66,9 @@ async def fill_rates(service: Service, days: Days) -> list[FillRate]:
                    {median("turns_to_fill")} AS turns, {median("seconds_to_fill")} AS seconds
             FROM {_FILLED} GROUP BY key
         ) AS fills USING (key)
-        ORDER BY place"""
-    return await rows_of(FillRate, service, days, statement, **_KNOWN)
+        ORDER BY NOT asked, place"""
+    used = await flows_used(service, days)
+    return await rows_of(FillRate, service, days, statement, **_registry(service, used))
 
 
 async def daily_fill_rates(service: Service, days: Days) -> list[DailyFillRate]:
@@ -70,11 +76,20 @@ async def daily_fill_rates(service: Service, days: Days) -> list[DailyFillRate]:
     statement = f"""
         SELECT day, key, label, source, conversations, filled, {rate("filled", "conversations")}
         FROM (SELECT day, key, source, count(*) AS filled FROM {_FILLED} GROUP BY 1, 2, 3) AS fills
-        JOIN (SELECT day, count(*) AS conversations FROM reporting.sessions WHERE {COUNTED} GROUP BY day)
-            AS started USING (day)
+        JOIN unnest(%(dates)s::date[], %(day_keys)s::text[], %(day_totals)s::integer[])
+            AS started (day, key, conversations) USING (day, key)
         JOIN {_REGISTRY} USING (key)
         ORDER BY day, place, source"""
-    return await rows_of(DailyFillRate, service, days, statement, **_KNOWN)
+    used = await flows_used(service, days)
+    totals = Counter[tuple[date, str]]()
+    for usage in used:
+        totals.update({(usage.day, key): usage.conversations for key in usage.flow.fields})
+    by_day = {
+        "dates": [day for day, _ in totals],
+        "day_keys": [key for _, key in totals],
+        "day_totals": list(totals.values()),
+    }
+    return await rows_of(DailyFillRate, service, days, statement, **_registry(service, used), **by_day)
 
 
 async def corrections(service: Service, days: Days) -> list[Corrections]:
@@ -90,4 +105,16 @@ async def corrections(service: Service, days: Days) -> list[Corrections]:
         JOIN {_REGISTRY} USING (key)
         WHERE corrected + rejected > 0
         ORDER BY corrected DESC, rejected DESC, place"""
-    return await rows_of(Corrections, service, days, statement, **_KNOWN)
+    used = await flows_used(service, days)
+    return await rows_of(Corrections, service, days, statement, **_registry(service, used))
+
+
+def _registry(service: Service, used: list[Usage]) -> dict[str, list[Any]]:
+    flows = versions_in(service, used)
+    fields = Labels(flows).fields
+    return {
+        "keys": list(fields),
+        "labels": [field.label.zh for field in fields.values()],
+        "asked": [any(key in flow.asked for flow in flows) for key in fields],
+        "totals": [sum(each.conversations for each in used if key in each.flow.fields) for key in fields],
+    }

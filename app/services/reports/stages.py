@@ -2,12 +2,9 @@
 
 from datetime import date
 
-from app.intake.stages import STAGES
+from app.services.reports.flows import flows_used, versions_in
 from app.services.reports.query import COUNTED, Days, Row, median, rate, rows_of
 from app.services.service import Service
-
-_TABLE = "unnest(%(codes)s::text[], %(names)s::text[]) WITH ORDINALITY AS stages (stage, name, place)"
-_KNOWN = {"codes": list(STAGES), "names": [stage.name for stage in STAGES.values()]}
 
 
 class Outcomes(Row):
@@ -29,6 +26,7 @@ class FunnelStage(Row):
     handed_off: int
     dropped_out: int
     drop_out_rate: float | None
+    flow: str
 
 
 class Handoffs(Row):
@@ -52,21 +50,30 @@ async def outcomes(service: Service, days: Days) -> list[Outcomes]:
 
 
 async def funnel(service: Service, days: Days) -> list[FunnelStage]:
-    """Every stage, in the order of the stage table. All conversations reach the first."""
+    """Every stage of each flow that was used, in the flow's order. All its conversations reach the first."""
     statement = f"""
-        SELECT stage, name, coalesce(reached, 0), {rate("coalesce(reached, 0)", "max(reached) OVER ()")},
+        SELECT stage, name, coalesce(reached, 0),
+               {rate("coalesce(reached, 0)", "max(reached) OVER (PARTITION BY flow)")},
                coalesce(passed_through, 0), coalesce(handed_off, 0), coalesce(dropped_out, 0),
-               {rate("dropped_out", "reached")}
-        FROM {_TABLE}
+               {rate("dropped_out", "reached")}, flow
+        FROM unnest(%(flows)s::text[], %(codes)s::text[], %(names)s::text[])
+            WITH ORDINALITY AS stages (flow, stage, name, place)
         LEFT JOIN (
-            SELECT stage, count(*) AS reached,
+            SELECT flow, stage, count(*) AS reached,
                    count(*) FILTER (WHERE passed_through) AS passed_through,
                    count(*) FILTER (WHERE handed_off) AS handed_off,
                    count(*) FILTER (WHERE dropped_out) AS dropped_out
-            FROM reporting.stage_visits WHERE {COUNTED} GROUP BY stage
-        ) AS visits USING (stage)
-        ORDER BY place"""
-    return await rows_of(FunnelStage, service, days, statement, **_KNOWN)
+            FROM reporting.stage_visits WHERE {COUNTED} GROUP BY flow, stage
+        ) AS visits USING (flow, stage)
+        ORDER BY min(place) OVER (PARTITION BY flow), stage LIKE '000_', place"""
+    names: dict[tuple[str, str], str] = {}
+    for version in versions_in(service, await flows_used(service, days)):
+        for code, stage in version.stages.items():
+            names.setdefault((version.name, code), stage.name)
+    flows, codes = [flow for flow, _ in names], [code for _, code in names]
+    return await rows_of(
+        FunnelStage, service, days, statement, flows=flows, codes=codes, names=[*names.values()]
+    )
 
 
 async def handoffs(service: Service, days: Days) -> list[Handoffs]:
@@ -77,7 +84,9 @@ async def handoffs(service: Service, days: Days) -> list[Handoffs]:
             SELECT outcome, stage, reason, count(*) AS handed_off, sum(count(*)) OVER () AS conversations
             FROM reporting.sessions WHERE {COUNTED} GROUP BY outcome, stage, reason
         ) AS counts
-        LEFT JOIN {_TABLE} USING (stage)
+        LEFT JOIN unnest(%(codes)s::text[], %(names)s::text[]) AS stages (stage, name) USING (stage)
         WHERE outcome = 'handed_off'
         ORDER BY handed_off DESC, stage, reason"""
-    return await rows_of(Handoffs, service, days, statement, **_KNOWN)
+    stages = service.flows.default.stages
+    names = [stage.name for stage in stages.values()]
+    return await rows_of(Handoffs, service, days, statement, codes=list(stages), names=names)
