@@ -151,8 +151,8 @@ def serving(database_url, *, model=None, clock=None, **overrides):
 
 
 @contextmanager
-def serving_process(env, *arguments, command=(sys.executable, "-m", "app"), cwd=ROOT):
-    with tempfile.NamedTemporaryFile() as output, Api(free_port()) as api:
+def serving_process(env, *arguments, command=(sys.executable, "-m", "app"), cwd=ROOT, port=None):
+    with tempfile.NamedTemporaryFile() as output, Api(port or free_port()) as api:
         api.logs = lambda: Path(output.name).read_text()
         api.process = subprocess.Popen(
             [*command, "serve", "--port", str(api.port), *arguments],

@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import dataclass
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Depends, Form, Query, Response
 
@@ -23,6 +24,7 @@ from app.services.runs import Write
 from app.services.service import Service
 from app.web.desk import forms
 from app.web.desk.forms import DeskForm, Seq
+from app.web.desk.queue import JUST_CLOSED
 from app.web.desk.waiting import Seconds, outdated
 from app.web.rendering import link
 from app.web.routing import Session, page_router, see_other
@@ -134,7 +136,9 @@ async def handled(place: Place, form: Annotated[forms.CloseForm, Form()]) -> Res
         if problem.code is not Code.CASE_CHANGED:
             raise
         return place.again(warned=(await place.service.session(place.session)).seq)
-    return see_other(link("desk", closed=place.session, conversation=place.conversation))
+    response = see_other(link("desk"))
+    place.visit.set_cookie(response, JUST_CLOSED, quote(place.session), max_age=60)
+    return response
 
 
 @router.post("/ui/claim/reopen")

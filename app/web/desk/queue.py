@@ -4,10 +4,10 @@ import hashlib
 import secrets
 import time
 from typing import Annotated
+from urllib.parse import unquote
 
 from fastapi import Query, Response
 
-from app.api.wire import Named, SessionId
 from app.services.desk.queue import Queue, read_backlog, read_closed, read_queue
 from app.web.desk.waiting import Seconds, outdated
 from app.web.routing import page_router
@@ -16,20 +16,17 @@ from projections.text import storable
 
 router = page_router()
 
+JUST_CLOSED = "claimlog_closed"
+"""A cookie that names the session whose closing can be undone with one click."""
+
 _LOOK_EVERY = 0.5
 
 
 @router.get("/ui/desk")
-async def queue(
-    _: Advisor,
-    visit: TheVisit,
-    cursor: str | None = None,
-    closed: SessionId | None = None,
-    conversation: Named = None,
-) -> Response:
-    """`closed` and `conversation` name the case that the advisor has just closed."""
+async def queue(_: Advisor, visit: TheVisit, cursor: str | None = None) -> Response:
     waiting, loads = await read_queue(visit.service, cursor), await read_backlog(visit.service)
-    latest = (await read_closed(visit.service, session_id=closed)).items if closed else []
+    closed = unquote(visit.request.cookies.get(JUST_CLOSED, ""))
+    latest = (await read_closed(visit.service, limit=1, session_id=storable(closed))).items if closed else []
     return visit.render(
         "desk/parts/queue.html" if visit.is_from_script else "desk/queue.html",
         queue=waiting,
@@ -37,7 +34,7 @@ async def queue(
         version=_version(waiting),
         open_cases=sum(load.cases for load in loads.values()),
         injuries=loads["injury"].unheld,
-        just_closed=next((each for each in latest if each.conversation == conversation), None),
+        just_closed=latest[0] if latest else None,
         nonce=secrets.token_urlsafe(12),
     )
 

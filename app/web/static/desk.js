@@ -15,7 +15,7 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = "false";
   if (status !== 200) return outcome.replaceChildren(piece);
   outcome.replaceChildren();
-  if (!piece.getElementById("claim")) return location.assign(live.dataset.queue);
+  if (!piece.getElementById("claim")) return location.assign("/ui/desk");
 
   form.elements.nonce.value = piece.querySelector("[name=nonce]").value;
   show(piece.getElementById("live"));
