@@ -22,6 +22,7 @@ from app.intake.wording import Wording
 from app.llm.fake import FakeModel
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
+from app.services.delivery.webhooks import register_webhooks
 from app.services.limits import RationedModel
 from app.services.service import Service
 from app.settings import Settings, parse_master_key
@@ -114,6 +115,7 @@ async def open_service(
         stack.callback(watcher.close)
         service = Service(settings, log, locks, watcher, Listings(log), backend, flows, drafter, fastgpt)
         stack.push_async_callback(service.drain)
+        await register_webhooks(service)
         yield service
 
 

@@ -28,6 +28,7 @@ class Code(Enum):
     LEGAL_HOLD = 409, "The session is under a legal hold"
     MODEL_REQUIRED = 409, "The provider has no model"
     OPTED_OUT = 409, "The customer has opted out of marketing"
+    CURSOR_LOST = 409, "The feed is not the one that the cursor was read from"
     CONVERSATION_ENDED = 410, "The conversation has ended"
     BODY_TOO_LARGE = 413, "The body is too large"
     RATE_LIMITED = 429, "The API key has made too many requests", 60

@@ -33,6 +33,13 @@ CLOSINGS = Histogram(
     "claimlog_case_closing_seconds", "From a case's opening to its closing", ["reason"], buckets=_WAITS
 )
 JOB_FAILURES = Counter("claimlog_job_failures", "Steps of background jobs that failed", ["job"])
+WEBHOOK_POSTS = Counter("claimlog_webhook_posts", "Posts: delivered or failed", ["webhook", "outcome"])
+WEBHOOK_LAG = Gauge(
+    "claimlog_webhook_lag", "Notices that wait", ["webhook"], multiprocess_mode="livemostrecent"
+)
+WEBHOOK_LAG_SECONDS = Gauge(
+    "claimlog_webhook_lag_seconds", "The age of the oldest", ["webhook"], multiprocess_mode="livemostrecent"
+)
 _ATTEMPTS = Histogram("claimlog_model_call_seconds", "Model calls", ["purpose", "status"], buckets=_SECONDS)
 _REPAIRS = Counter("claimlog_model_repairs", "Model calls that were repairs", ["purpose"])
 _TOKENS = Counter("claimlog_model_tokens", "Tokens, as the model server counts them", ["kind"])

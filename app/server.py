@@ -8,7 +8,7 @@ from importlib.metadata import version
 import structlog
 from fastapi import FastAPI
 
-from app.api import audit, claims_app, custody, proof, status
+from app.api import audit, claims_app, custody, proof, status, systems
 from app.api.advisor import cases, customers, drafts
 from app.api.gate import Gate
 from app.api.problems import answer_errors_with_problems
@@ -47,7 +47,7 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
         redoc_url=None,
     )
     app.state.settings = settings
-    for routes in (claims_app, audit, proof, custody, cases, drafts, customers, status):
+    for routes in (claims_app, audit, proof, custody, cases, drafts, customers, systems, status):
         app.include_router(routes.router)
     add_pages(app)
     answer_errors_with_problems(app)

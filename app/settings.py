@@ -12,12 +12,16 @@ from cryptography.x509 import Certificate
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import (
     AfterValidator,
+    AnyHttpUrl,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     DirectoryPath,
     Field,
     PlainValidator,
     PositiveFloat,
     PositiveInt,
+    SecretBytes,
     SecretStr,
     ValidationError,
 )
@@ -27,7 +31,7 @@ from app.errors import SetupError
 from app.intake.reader import Risk
 from projections.authority import read_certificates
 
-Role = Literal["app", "advisor", "auditor", "admin"]
+Role = Literal["app", "advisor", "auditor", "system", "admin"]
 
 
 class ApiKey(NamedTuple):
@@ -88,6 +92,45 @@ def _certificates(path: str | Path) -> tuple[Certificate, ...]:
         raise ValueError(f"the file cannot be read ({error.strerror})") from None
 
 
+def _webhook_key(raw: Any) -> SecretBytes:
+    try:
+        key = b64decode(raw.strip().removeprefix("whsec_").rstrip("=") + "==")
+    except (AttributeError, ValueError):
+        key = b""
+    if len(key) < 16 or not re.fullmatch(r"\s*(whsec_)?[A-Za-z0-9+/]+=*\s*", raw):
+        raise ValueError(
+            "expected whsec_ and 16 bytes or more in base64; `openssl rand -base64 32` makes them"
+        )
+    return SecretBytes(key)
+
+
+def _words(raw: Any) -> Any:
+    return re.findall(r"[^\s,，]+", raw) if isinstance(raw, str) else raw
+
+
+class Webhook(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    name: str = Field(pattern=r"^[\w.-]{1,64}$")
+    url: AnyHttpUrl = Field(repr=False)
+    secret: Annotated[
+        tuple[Annotated[SecretBytes, BeforeValidator(_webhook_key)], ...],
+        BeforeValidator(_words),
+        Field(min_length=1),
+    ]
+    """Several while one replaces another. Each of them signs."""
+    start: Literal["now", "beginning"] = "now"
+    history: bool = False
+    """Whether it is also sent imported chats, and what happened before there was a feed."""
+    timeout: float = Field(15, gt=0, le=120)
+
+
+def _named_once(webhooks: tuple[Webhook, ...]) -> tuple[Webhook, ...]:
+    if len({webhook.name for webhook in webhooks}) < len(webhooks):
+        raise ValueError("two webhooks have the same name")
+    return webhooks
+
+
 Url = Annotated[str, AfterValidator(_postgres_url)]
 _List = BeforeValidator(_items)
 
@@ -114,6 +157,7 @@ class Settings(BaseSettings):
     api_keys: Annotated[
         tuple[Annotated[ApiKey, BeforeValidator(_api_key)], ...], NoDecode, _List, AfterValidator(_distinct)
     ] = ()
+    webhooks: Annotated[tuple[Webhook, ...], AfterValidator(_named_once)] = ()
 
     backend: Literal["native", "fastgpt"] = "native"
     fastgpt_base_url: Annotated[str, Field(pattern="^https?://")] | None = None
@@ -163,10 +207,18 @@ def load_settings() -> Settings:
     except ValidationError as error:
         # Pydantic's own report would print the values, and some are secrets.
         causes = (
-            f"{_variable(str(cause['loc'][0]))}: {cause['msg'].removeprefix('Value error, ')}."
+            f"{_place(cause['loc'])}: {cause['msg'].removeprefix('Value error, ')}."
             for cause in error.errors()
         )
         raise SetupError(" ".join(dict.fromkeys(causes))) from None
+
+
+def _place(location: tuple[int | str, ...]) -> str:
+    """The variable, and in a list of objects the member: `AGENT_WEBHOOKS[0].url`."""
+    match location:
+        case (field, int(index), str(member), *_):
+            return f"{_variable(str(field))}[{index}].{member}"
+    return _variable(str(location[0]))
 
 
 def _variable(field: str) -> str:

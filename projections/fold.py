@@ -10,6 +10,27 @@ from projections.events import Recorded
 
 State = TypeVar("State")
 Ref = tuple[Literal["claim", "customer"], str]
+NoticeType = Literal[
+    "claim.finished",
+    "claim.handed_off",
+    "claim.changed",
+    "claim.deleted",
+    "claim.erased",
+    "claim.imported",
+    "case.closed",
+]
+
+
+class Notice(NamedTuple):
+    """What other systems are told of one event. It holds nothing personal."""
+
+    type: NoticeType
+    seq: int
+    conversation: int
+    flow: str
+    stage: str
+    reason: str | None
+    imported: bool
 
 
 class Listing(NamedTuple):
@@ -48,6 +69,8 @@ class Fold(Generic[State]):
     initial: State
     evolve: Callable[[State, Recorded], State]
     summarise: Callable[[State], Summary] = lambda _: Summary()
+    announce: Callable[[State, Recorded, State], Iterable[Notice]] = lambda *_: ()
+    """The notices of an event, given the states before and after it."""
 
     def over(self, events: Iterable[Recorded]) -> State:
         return reduce(self.evolve, events, self.initial)

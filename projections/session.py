@@ -1,6 +1,6 @@
 """The state of a session: its conversations, and what outlasts them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -18,8 +18,9 @@ from projections.events.session import (
     TurnClosed,
     TurnFailed,
 )
-from projections.fold import Fold, Ref, Summary
+from projections.fold import Fold, Notice, Ref, Summary
 from projections.listing import listing_of
+from projections.notices import notices_of
 from projections.requests import Requests
 
 
@@ -120,7 +121,11 @@ def summarise(session: Session) -> Summary:
     return Summary(stage, reason, tuple(filter(None, flags)), session.refs, listings)
 
 
-SESSION_FOLD = Fold(Session(), evolve, summarise)
+def announce(before: Session, recorded: Recorded, after: Session) -> Iterator[Notice]:
+    return notices_of(before.all, recorded, after.all)
+
+
+SESSION_FOLD = Fold(Session(), evolve, summarise, announce)
 
 
 def _applied(session: Session, number: int, recorded: Recorded) -> Session:

@@ -13,6 +13,7 @@ from app.cli.evals.commands import commands as evals
 from app.cli.importing.commands import commands as importing
 from app.cli.proof.commands import commands as proof
 from app.cli.reports.commands import commands as reports
+from app.cli.webhooks import webhooks
 from app.errors import Problem, SetupError
 
 app = typer.Typer(
@@ -26,6 +27,7 @@ app.command()(migrate.migrate)
 app.command()(chat.chat)
 app.command()(read.read)
 app.command()(demo.demo)
+app.add_typer(webhooks, name="webhooks")
 for group in (doctor, audit, proof, custody, reports, evals, importing):
     app.add_typer(group)
 

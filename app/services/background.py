@@ -10,6 +10,9 @@ import structlog
 
 from app import metrics
 from app.services.custody.drafts import finish_erasures
+from app.services.delivery import feed
+from app.services.delivery.endpoints import measure_lag
+from app.services.delivery.webhooks import deliver
 from app.services.service import Service
 
 _LEAST_PAUSE_AFTER_FAILURE = 1.0
@@ -30,6 +33,14 @@ def jobs(service: Service) -> list[Job]:
     return [
         Job("listings", service.listings.complete, every=30),
         Job("erasures", partial(finish_erasures, service), every=3600),
+        # The pause gathers a busy process's notices into one transaction.
+        Job("outbox", partial(feed.publish_when_due, service), every=0.1),
+        Job("feed_sweep", partial(feed.sweep, service), every=2),
+        Job("webhook_lag", partial(measure_lag, service), every=1),
+        *(
+            Job(f"webhook/{hook.name}", partial(deliver, service, hook), 0)
+            for hook in service.settings.webhooks
+        ),
     ]
 
 

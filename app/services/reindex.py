@@ -7,6 +7,7 @@ from app.errors import Code, Problem
 from app.services.service import Service
 from app.store.inspection import pages_of_heads
 from app.store.listings import relist
+from app.store.outbox import sweep_again
 from app.store.reindex import rebuild_head
 from projections.customer import CUSTOMER_FOLD
 from projections.drafts import DRAFTS_FOLD
@@ -42,4 +43,5 @@ async def _rebuild(service: Service, stream: str) -> str | None:
             raise
         damage = problem.detail
     await relist(service.log, stream, fold)
+    await sweep_again(service.log.database, stream)
     return damage

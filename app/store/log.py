@@ -1,5 +1,6 @@
 """Reads streams and appends to them."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,7 @@ from projections.codec import DataKeys, Decoder, encode
 from projections.envelope import Envelope
 from projections.erasure import ERASURES
 from projections.events import Event, Recorded, UnknownEvent
-from projections.fold import Fold, State
+from projections.fold import Fold, Notice, State
 from projections.signing import Receipt
 
 Clock = Callable[[], datetime]
@@ -57,10 +58,16 @@ class Snapshot(Generic[State]):
 
     def after(self, events: Sequence[Event], recorded_at: datetime, actor: str = "") -> State:
         """The state that these events would lead to."""
-        recorded = (
-            Recorded(seq, recorded_at, actor, event) for seq, event in enumerate(events, self.seq + 1)
-        )
-        return reduce(self.fold.evolve, recorded, self.state)
+        return self.effect_of(events, recorded_at, actor)[0]
+
+    def effect_of(self, events: Sequence[Event], at: datetime, actor: str) -> tuple[State, list[Notice]]:
+        """That state, and what other systems are told on the way to it."""
+        state, notices = self.state, list[Notice]()
+        for seq, event in enumerate(events, self.seq + 1):
+            before, recorded = state, Recorded(seq, at, actor, event)
+            state = self.fold.evolve(before, recorded)
+            notices += self.fold.announce(before, recorded, state)
+        return state, notices
 
 
 class Conflict(Exception):
@@ -87,6 +94,8 @@ class Log:
         self.keyring = keyring
         self.keys = keys
         self.clock = clock
+        self.has_notices = asyncio.Event()
+        """Set when this process has written to the outbox."""
         self.flows = flows
         self._cache: ExpiringCache[Snapshot[Any]] = ExpiringCache(
             cached_events, _CACHE_SECONDS, lambda snapshot: min(snapshot.seq, cached_events)
@@ -134,20 +143,23 @@ class Log:
             signer=self.keys.signer,
         )
         head = append.envelopes[-1]
-        state = at.after(events, head.recorded_at, actor)
+        state, notices = at.effect_of(events, head.recorded_at, actor)
         summary = at.fold.summarise(state)
         listed = set(at.fold.summarise(at.state).conversations)
         listings = [listing for listing in summary.conversations if listing not in listed]
         keys = {
             seq: self.keyring.wrap(key, data_key_name(stream, seq)) for seq, key in append.new_keys.items()
         }
+        statement = append_statement(append, at.head, keys, summary, listings, notices, self.keys)
         try:
-            await self.database.fetch(*append_statement(append, at.head, keys, summary, listings, self.keys))
+            await self.database.fetch(*statement)
         except (psycopg.errors.UniqueViolation, psycopg.errors.DivisionByZero):
             # A statement whose acknowledgement was lost is sent again, and then conflicts with itself.
             stored = await self.envelope(stream, head.seq)
             if stored is None or stored.hash != head.hash:
                 raise Conflict from None
+        if notices:
+            self.has_notices.set()
         if at.damage or append.destroys_keys or append.destroyed_keys:
             self._cache.drop(stream)
             return Snapshot(stream, at.fold, state, head, damage=at.damage)

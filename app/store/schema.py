@@ -1,6 +1,10 @@
 """The tables, for cold queries. A test holds the migrations equal to them."""
 
+from typing import Any
+
 from sqlalchemy import (
+    BigInteger,
+    Boolean,
     Column,
     DateTime,
     Index,
@@ -11,6 +15,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    UniqueConstraint,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -63,6 +68,7 @@ stream_heads = Table(
     Column("flags", ARRAY(Text), nullable=False),
     Column("refs", ARRAY(Text), nullable=False),
     Column("listed_seq", Integer, nullable=False, server_default=text("0")),
+    Column("noticed_seq", Integer, nullable=False, server_default=text("0")),
     Index("stream_heads_by_start", "started_at", "stream"),
     Index("stream_heads_by_ref", "refs", postgresql_using="gin"),
 )
@@ -93,6 +99,57 @@ conversation_heads = Table(
         postgresql_where=text("opened_at IS NOT NULL AND closed_at IS NULL"),
     ),
     Index("closed_cases", "closed_at", postgresql_where=text("closed_at IS NOT NULL")),
+)
+
+
+def _notice() -> list[Column[Any]]:
+    return [
+        Column("recorded_at", DateTime(timezone=True), nullable=False),
+        Column("seq", Integer, nullable=False),
+        Column("conversation", Integer, nullable=False),
+        Column("imported", Boolean, nullable=False),
+        Column("id", _Name, nullable=False),
+        Column("stream", _Name, nullable=False),
+        Column("type", Text, nullable=False),
+        Column("flow", Text, nullable=False),
+        Column("stage", Text, nullable=False),
+        Column("reason", Text),
+    ]
+
+
+outbox = Table(
+    "outbox",
+    metadata,
+    *_notice(),
+    Column("place", Integer, nullable=False),
+    PrimaryKeyConstraint("stream", "id"),
+)
+
+feed = Table(
+    "feed",
+    metadata,
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    *_notice(),
+    Column("link", Text, nullable=False),
+    Column("historical", Boolean, nullable=False),
+    UniqueConstraint("id"),
+)
+
+feed_start = Table("feed_start", metadata, Column("started_at", DateTime(timezone=True), primary_key=True))
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+    Column("holder", Text),
+    Column("leased_until", DateTime(timezone=True)),
+    Column("delivered_at", DateTime(timezone=True)),
+    Column("failures", Integer, nullable=False, server_default=text("0")),
+    Column("retry_at", DateTime(timezone=True)),
+    Column("error", Text),
+    Column("failed_position", BigInteger),
+    Column("failed_at", DateTime(timezone=True)),
 )
 
 service_keys = Table(
@@ -126,6 +183,10 @@ SERVICE_GRANTS = {
     "conversation_heads": "SELECT, INSERT, UPDATE, DELETE",
     "data_keys": "SELECT, INSERT, UPDATE, DELETE",
     "service_keys": "SELECT, INSERT, UPDATE",
+    "outbox": "SELECT, INSERT, DELETE",
+    "feed": "SELECT, INSERT",
+    "feed_start": "SELECT",
+    "webhooks": "SELECT, INSERT, UPDATE",
     "alembic_version": "SELECT",
 }
 """All that the service's login may do, by table."""

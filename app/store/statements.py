@@ -1,16 +1,17 @@
 """The two hot statements, written out: SQLAlchemy would more than double their cost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 from psycopg.types.json import Jsonb
 
+from app.store.feed import NOTICE_COLUMNS, notice_id
 from app.store.keyring import Wrapped
 from app.store.service_keys import ServiceKeys
 from projections.codec import Append
 from projections.envelope import Envelope
-from projections.fold import Listing, Ref, Summary
+from projections.fold import Listing, Notice, Ref, Summary
 
 # The row at `known` comes back only for its hash. Keys are joined in, so that they and the events are
 # from one snapshot, whatever an erasure does meanwhile.
@@ -28,15 +29,18 @@ _EVENTS = """new_events AS (
                         key_commitment, key_id, hash, signature)
     VALUES {rows})"""
 _HEAD = """head AS (
-    INSERT INTO stream_heads (stream, seq, started_at, updated_at, stage, reason, flags, refs, listed_seq)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)
+    INSERT INTO stream_heads (stream, seq, started_at, updated_at, stage, reason, flags, refs, listed_seq,
+                              noticed_seq)
+    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
     ON CONFLICT (stream) DO UPDATE SET seq = excluded.seq, updated_at = excluded.updated_at,
         stage = excluded.stage, reason = excluded.reason, flags = excluded.flags, refs = excluded.refs,
-        listed_seq = CASE WHEN stream_heads.listed_seq = stream_heads.seq THEN excluded.seq ELSE 0 END)"""
+        listed_seq = CASE WHEN stream_heads.listed_seq = stream_heads.seq THEN excluded.seq ELSE 0 END,
+        noticed_seq = CASE WHEN stream_heads.noticed_seq = stream_heads.seq THEN excluded.seq ELSE 0 END)"""
 _LISTINGS = f"""
     INSERT INTO conversation_heads (stream, {", ".join(Listing._fields)}) VALUES {{rows}}
     ON CONFLICT (stream, conversation) DO UPDATE
     SET {", ".join(f"{name} = excluded.{name}" for name in Listing._fields[1:])}"""
+_OUTBOX = f"notices AS (INSERT INTO outbox (place, {NOTICE_COLUMNS}) VALUES {{rows}})"
 _NEW_KEYS = "new_keys AS (INSERT INTO data_keys (stream, seq, master_id, wrapped) VALUES {rows})"
 _DESTROY_KEYS = "destroyed AS (DELETE FROM data_keys WHERE stream = %s)"
 _DESTROY_SOME_KEYS = "some_destroyed AS (DELETE FROM data_keys WHERE stream = %s AND seq = ANY (%s))"
@@ -51,19 +55,20 @@ def append_statement(
     keys: dict[int, Wrapped],
     summary: Summary,
     listings: Sequence[Listing],
+    notices: Sequence[Notice],
     service_keys: ServiceKeys,
 ) -> tuple[str, list[Any]]:
     """One statement with multi-row VALUES: atomic with no BEGIN, and routed to a single shard on Citus."""
     last = append.envelopes[-1]
     stream, at = last.stream, last.recorded_at
-    parameters = _listing_values(stream, listings, service_keys)
+    parameters = [*_outbox_values(append, notices), *_listing_values(stream, listings, service_keys)]
     for event in append.envelopes:
         parameters += (stream, event.seq, event.format, event.type, event.version, at, event.actor)
         parameters += (Jsonb(event.data), event.sealed, event.key_commitment, event.key_id)
         parameters += (event.hash, event.signature)
     parameters += (stream, last.seq, at, at, summary.stage, summary.reason, list(summary.flags))
-    # A head that has gone missing comes back as not listed.
-    parameters += (digests(summary.refs, service_keys), 0 if expected else last.seq)
+    # A head that has gone missing comes back as neither listed nor noticed.
+    parameters += (digests(summary.refs, service_keys), *[0 if expected else last.seq] * 2)
     for seq, wrapped in keys.items():
         parameters += (stream, seq, *wrapped)
     if append.destroys_keys:
@@ -73,7 +78,9 @@ def append_statement(
     if expected:
         parameters += (stream, expected.seq, expected.hash)
     destroys = (append.destroys_keys, bool(append.destroyed_keys))
-    text = _text(len(append.envelopes), len(listings), len(keys), *destroys, expected is not None)
+    text = _text(
+        len(append.envelopes), len(listings), len(notices), len(keys), *destroys, expected is not None
+    )
     return text, parameters
 
 
@@ -83,6 +90,13 @@ def listings_statement(stream: str, listings: Sequence[Listing], keys: ServiceKe
 
 def digests(refs: Iterable[Ref], keys: ServiceKeys) -> list[str]:
     return sorted(keys.digest(*ref) for ref in refs)
+
+
+def _outbox_values(append: Append, notices: Sequence[Notice]) -> Iterator[Any]:
+    first = append.envelopes[0].seq
+    for place, notice in enumerate(notices):
+        event = append.envelopes[notice.seq - first]
+        yield from (place, notice_id(event.hash, notice), event.stream, event.recorded_at, *notice)
 
 
 def _listings_text(count: int) -> str:
@@ -99,10 +113,18 @@ def _listing_values(stream: str, listings: Sequence[Listing], keys: ServiceKeys)
 
 @lru_cache(maxsize=64)
 def _text(
-    events: int, listings: int, keys: int, destroys_keys: bool, destroys_some: bool, expects_head: bool
+    events: int,
+    listings: int,
+    notices: int,
+    keys: int,
+    destroys_keys: bool,
+    destroys_some: bool,
+    expects_head: bool,
 ) -> str:
     # PostgreSQL runs these steps from the last to the first, so the head is locked before the listings are.
-    steps = [f"listings AS ({_listings_text(listings)})"] if listings else []
+    steps = [_OUTBOX.format(rows=_rows(notices, columns=4 + len(Notice._fields)))] if notices else []
+    if listings:
+        steps.append(f"listings AS ({_listings_text(listings)})")
     steps += (_EVENTS.format(rows=_rows(events, columns=13)), _HEAD)
     if keys:
         steps.append(_NEW_KEYS.format(rows=_rows(keys, columns=4)))

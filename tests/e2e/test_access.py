@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.serving import problem, serving, sql
 
-ROLES = ("app", "advisor", "auditor", "admin")
+ROLES = ("app", "advisor", "auditor", "system", "admin")
 PUBLIC = {"GET /healthz", "GET /readyz", "GET /keys", "GET /metrics"}
 ALLOWED = {
     "POST /chat": {"app"},
@@ -24,6 +24,11 @@ ALLOWED = {
     "GET /sessions/{}/export": {"auditor"},
     "GET /sessions/{}/access": {"auditor"},
     "GET /runs/{}": {"auditor"},
+    "GET /feed": {"system"},
+    "GET /sessions/{}/report": {"system"},
+    "GET /customers/{}/export": set(),
+    "POST /customers/{}/erase": set(),
+    "GET /flows": set(ROLES),
     "GET /queue": {"advisor"},
     "GET /sessions/{}/claim": {"advisor"},
     "POST /sessions/{}/drafts": {"advisor"},
