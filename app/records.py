@@ -1,17 +1,14 @@
-"""Reads JSON Lines and CSV as editors, shells and spreadsheets save them."""
+"""Reads text and JSON as editors, shells and other programs save them."""
 
 import codecs
-import csv
-import io
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
-_DELIMITERS = ",;\t|"
-_ROWS_ABOVE_HEADER = 30
-_LONGEST_CELL = 2**31 - 1
+_SEVERAL_LINES = re.compile(r"\s*(?:\[|\{[ \t]*\n)")
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff\x1a]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +19,6 @@ class Record:
     """Why the line has no fields."""
     text: str = ""
     """A line that is not JSON, as it was written."""
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    line: int
-    """The line of the file on which it starts."""
-    last_line: int
-    cells: list[str]
 
 
 def decode(content: bytes) -> str:
@@ -50,16 +39,23 @@ def json_lines(text: str) -> Iterator[Record]:
             yield _record(number, line)
 
 
-def csv_rows(text: str, is_header: Callable[[list[str]], bool]) -> Iterator[Row]:
-    """The header and the rows below it that are not empty. Nothing, if no delimiter gives a header."""
-    csv.field_size_limit(_LONGEST_CELL)
-    for delimiter in _DELIMITERS:
-        rows = _rows(text, delimiter)
-        if header := next((row for row in islice(rows, _ROWS_ABOVE_HEADER) if is_header(row.cells)), None):
-            yield header
-            # Files that were joined repeat their header.
-            yield from (row for row in rows if row.cells != header.cells)
+def json_records(text: str) -> Iterator[Record]:
+    """JSON Lines, one array of objects, or objects that each take several lines."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _in_a_row(text) if _SEVERAL_LINES.match(text) else json_lines(text)
+
+
+def _in_a_row(text: str) -> Iterator[Record]:
+    """Nothing after a broken value can be told apart, so that value is the last."""
+    decoder, at, line, counted = json.JSONDecoder(strict=False), 0, 1, 0
+    while (gap := _BETWEEN_VALUES.match(text, at)) and (at := gap.end()) < len(text):
+        line, counted = line + text.count("\n", counted, at), at
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError):
+            yield Record(line, {}, "not JSON, so nothing from here on was read")
             return
+        yield _object(line, value)
 
 
 def _unicode_encoding(content: bytes) -> str:
@@ -71,15 +67,6 @@ def _unicode_encoding(content: bytes) -> str:
     return "utf-16-be" if even > odd else "utf-16-le"
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    for cells in reader:
-        if any(trimmed := [cell.strip().strip("\ufeff\x1a") for cell in cells]):
-            yield Row(line, reader.line_num, trimmed)
-        line = reader.line_num + 1
-
-
 def _record(number: int, line: str) -> Record:
     try:
         value = json.loads(line, strict=False)
@@ -87,4 +74,8 @@ def _record(number: int, line: str) -> Record:
         return Record(number, {}, f"not JSON ({error.msg}, at column {error.colno})", line)
     except (ValueError, RecursionError):
         return Record(number, {}, "the JSON is nested too deeply, or holds a huge number")
+    return _object(number, value)
+
+
+def _object(number: int, value: object) -> Record:
     return Record(number, value) if isinstance(value, dict) else Record(number, {}, "expected a JSON object")

@@ -212,7 +212,8 @@ def _told(conversation: Conversation, recorded: Recorded) -> Conversation:
             closed = replace(_closed(conversation, recorded, event), failures=0)
             moved = _moved(closed, event.stage, event.reason)
             words = event.sealed
-            replied = _replied(moved, recorded, words.reply if words else None, event.run, event.question)
+            question = (words.offer if words else None) or event.question
+            replied = _replied(moved, recorded, words.reply if words else None, event.run, question)
             return replace(replied, proposals=words.proposals) if words and words.proposals else replied
         case TurnFailed():
             return replace(

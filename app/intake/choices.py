@@ -3,7 +3,8 @@
 from typing import Literal, NamedTuple
 
 from app.intake.flow import Field, FieldType, Flow, Text
-from projections.events.session import FieldValue, Question
+from projections.events.offer import ItemType
+from projections.events.session import FieldValue, Offer, Question
 
 Input = Literal["text", "choice", "number", "plate", "time", "camera"]
 
@@ -20,6 +21,12 @@ _INPUTS: dict[FieldType, Input] = {
     "plate": "plate",
     "time": "time",
 }
+_OFFERED_INPUTS: dict[ItemType, Input] = {
+    "text": "text",
+    "number": "number",
+    "choice": "choice",
+    "choices": "choice",
+}
 
 
 class Choice(NamedTuple):
@@ -28,6 +35,8 @@ class Choice(NamedTuple):
 
 
 def input_for(flow: Flow, question: Question) -> Input:
+    if isinstance(question, Offer):
+        return _OFFERED_INPUTS[question.items[0].type]
     if question.kind == "photo":
         return "camera"
     if question.kind in ("ask", "clarify", "narrow"):
@@ -36,6 +45,8 @@ def input_for(flow: Flow, question: Question) -> Input:
 
 
 def choices_for(flow: Flow, question: Question) -> list[Choice]:
+    if isinstance(question, Offer):
+        return [Choice(Text(option.label), option.value) for option in question.items[0].options]
     buttons = flow.wording.buttons
     match question.kind:
         case "ask" | "clarify":
@@ -57,6 +68,8 @@ def choices_for(flow: Flow, question: Question) -> list[Choice]:
 
 def may_skip(flow: Flow, question: Question) -> bool:
     """Whether the `skip` event leaves the question behind."""
+    if isinstance(question, Offer):
+        return question.items[0].optional
     if question.kind in ("ask", "clarify"):
         return flow.fields[question.keys[0]].optional
     return question.kind in ("photo", "narrow", "risk")

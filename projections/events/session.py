@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, JsonValue
 
 from projections.events.attempt import RunClosed, RunWords
 from projections.events.base import Event, Frozen
+from projections.events.offer import Item
 
 FIRST_FLOW = "accident"
 """The flow of a conversation that names none."""
@@ -19,7 +20,7 @@ Source = Literal[
 Doubt = Literal["unsure", "disputed", "unbacked", "wide", "no_baseline", "suspected"]
 ClientEvent = Literal["start", "photo_taken", "photo_failed", "no_reply", "human_requested", "choice", "skip"]
 QuestionKind = Literal[
-    "ask", "clarify", "narrow", "read_back", "risk", "photo", "report", "correction", "which"
+    "ask", "clarify", "narrow", "read_back", "risk", "photo", "report", "correction", "which", "offer"
 ]
 
 
@@ -56,6 +57,15 @@ class Question(Frozen):
     """The caller has been asked to pick one of its two choices."""
     later_risks: tuple[str, ...] = ()
     """Suspected, and still to be asked about."""
+
+
+class Offer(Question):
+    """A question that brings its own choices. In the clear, only its kind is recorded."""
+
+    items: tuple[Item, ...]
+    """The first is being asked."""
+    answers: Mapping[str, JsonValue] = {}
+    """To the earlier items of its form."""
 
 
 class ClientWords(Frozen):
@@ -126,6 +136,7 @@ class TurnWords(RunWords, PrivateValues):
     reply: str = ""
     proposals: tuple[Fill, ...] = ()
     """Changes that wait for the caller's yes. Until then, the fields keep what they hold."""
+    offer: Offer | None = None
 
 
 class TurnClosed(RunClosed):

@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli.main import app
-from tests.support.fastgpt_server import export
-from tests.support.serving import environment_for, ok, serving, sql
+from tests.support.fastgpt_server import choice, export, form
+from tests.support.serving import ROOT, environment_for, ok, serving, sql
 
 CHAT = [
     "十分钟前我追尾了前车，人都没事",
@@ -209,3 +209,59 @@ def test_an_imported_hand_off_reaches_the_advisors_only_once_its_caller_is_back(
         assert ok(api.get("/queue"))["items"] == []
         api.session("a").say("救护车还没来")
         assert [item["sessionId"] for item in ok(api.get("/queue"))["items"]] == ["a"]
+
+
+PAIRS = ["我追尾了前车", "有人受伤吗？", "没有人受伤", "请问在哪里？"]
+
+
+@pytest.mark.parametrize(
+    ("name", "messages", "fields", "is_noted"),
+    [
+        ("layout-3fbf7ee.csv", PAIRS[:2], {}, True),
+        ("layout-00d614d.csv", ["撞车了，我的腿在流血", "正在转人工"], {"ywrysw": True}, False),
+        (
+            "form-answer-dropped.csv",
+            ["我要报案", "请填写\n伤情", "乘客头部流血", "已收到"],
+            {"ywrysw": True},
+            False,
+        ),
+        ("variable-comma-empty-last.csv", PAIRS, {"sgdd": ""}, True),
+        ("variable-starts-with-quote.csv", PAIRS, {"sgdd": ""}, True),
+        ("out-of-order.csv", PAIRS, {"ywrysw": False}, False),
+        ("count-2.0.csv", PAIRS, {"jdcsl": 2, "sgdd": "人民路"}, False),
+        ("mongoexport.jsonl", PAIRS[:1], {}, False),
+    ],
+)
+def test_the_files_that_fastgpts_versions_write(api, run, name, messages, fields, is_noted):
+    done = run((ROOT / "tests/fixtures/fastgpt" / name).read_text("utf-8"))
+    first, *others = done.report["items"]
+    session = api.session(first["sessionId"])
+    assert (done.exit_code, texts(session), bool(first["notes"])) == (0, messages, is_noted)
+    assert {key: session.get(key) for key in fields} == fields
+    assert (first["stage"] == "0003") == (fields.get("ywrysw") is True)
+    assert "加油站" not in str(session.resume()["fields"])
+    assert [api.session(other["sessionId"]).get("sgdd") for other in others] == ["中山路"] * ("quote" in name)
+
+
+@pytest.mark.parametrize(
+    ("node", "stage", "count"),
+    [
+        (choice("现场有没有人受伤？", "有", "没有", userSelectedVal="有"), "0003", ""),
+        (choice("现场有没有人受伤？", "有", "没有", userSelectedVal="没有"), "1001", ""),
+        (form({"key": "确认无人受伤", "type": "switch", "value": True}, submitted=True), "1001", ""),
+        (form({"key": "是否有人受伤", "type": "switch", "value": True}, submitted=True), "0003", ""),
+        (form({"key": "jdcsl", "type": "numberInput", "value": 2}, submitted=True), "1001", 2),
+    ],
+)
+def test_a_bare_answer_counts_where_its_label_says_what_it_answers(api, run, session_id, node, stage, count):
+    [item] = run(export({session_id: [["你好", [node]]]})).report["items"]
+    assert (item["stage"], api.session(session_id).get("jdcsl")) == (stage, count)
+
+
+@pytest.mark.parametrize(("hurt", "stage"), [("true", "0003"), ("", "1001")])
+@pytest.mark.parametrize("place", ["人民路,东门", '"人民路'])
+def test_an_injury_among_variables_that_have_moved_still_hands_off(api, run, session_id, place, hurt, stage):
+    [item] = run(export({session_id: [["你好", "您好"], place, hurt]}, labels=["sgdd", "ywrysw"])).report[
+        "items"
+    ]
+    assert (item["stage"], api.session(session_id).get("ywrysw")) == (stage, "")

@@ -18,6 +18,8 @@ class Run:
     variables: dict = field(default_factory=dict)
     error: str | None = None
     stream: bool = False
+    waits_at: dict | None = None
+    """An interactive node."""
 
 
 def refusal(status, code, status_text):
@@ -71,8 +73,9 @@ class FastGPTServer(ModelServer):
         self.chats[request["chatId"]] = variables
         if run.stream:
             return Raw(_events(run, variables), headers={"Content-Type": "text/event-stream"})
+        content = [text_part(run.content), run.waits_at] if run.waits_at else run.content
         choice = {
-            "message": {"role": "assistant", "content": run.content},
+            "message": {"role": "assistant", "content": content},
             "finish_reason": "stop",
             "index": 0,
         }
@@ -134,6 +137,8 @@ def _events(run, variables):
         yield event("fastAnswer" if start else "answer", delta(content=run.content[start : start + 3]))
     if run.variables:
         yield event("updateVariables", variables)
+    if run.waits_at:
+        yield event("interactive", {"interactive": run.waits_at["interactive"]})
     if run.error:
         yield event("error", {"message": run.error})
         return
@@ -142,6 +147,24 @@ def _events(run, variables):
 
 def text_part(text):
     return {"type": "text", "text": {"content": text}}
+
+
+def choice(description, *values, **more):
+    options = [{"key": f"option{number}", "value": value} for number, value in enumerate(values)]
+    return _node("userSelect", description=description, userSelectOptions=options, **more)
+
+
+def form(*items, **more):
+    return _node("userInput", description="请填写", inputForm=items, **more)
+
+
+def nested(part):
+    """As a child app passes it on."""
+    return _node("childrenInteractive", childrenResponse=part["interactive"])
+
+
+def _node(kind, **params):
+    return {"type": "interactive", "interactive": {"type": kind, "params": params}}
 
 
 def details(messages, *, first_id=0x6AD70A00):

@@ -6,11 +6,13 @@ import json
 from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from app.flows.loading import shipped
 from app.services.importing.chats import Fault
 from app.services.importing.files import read_file
-from tests.support.fastgpt_server import csv_field, details, export, text_part
+from tests.support.fastgpt_server import csv_field, details, export, form, nested, text_part
 
 CHAT = ['追尾了，他说"别走"; 我没走\n就这样', "<state>1002</state>请问在哪里？"]
 EXPORT = export({"-a": [CHAT], "b": [CHAT]}).removeprefix("\ufeff")
@@ -27,7 +29,9 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "export"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, ZoneInfo("Asia/Shanghai"), shipped("accident"))
+        return read_file(
+            path, ZoneInfo("Asia/Shanghai"), shipped("accident"), {"出事的地方": "sgdd", "草稿": None}
+        )
 
     return read
 
@@ -114,9 +118,87 @@ def test_a_choice_inside_a_reply_is_the_callers_message(read):
     assert [said.role for said in chat.messages] == ["caller", "assistant"] * 2
 
 
-def test_variables_that_a_comma_has_shifted_are_left_out(read):
-    (chat,) = read(export({"a": [CHAT, "人民路,中山路", "张伟"]}, labels=["sgdd", "xm1"]))
-    assert (chat.messages[-1].variables, len(chat.notes)) == ({}, 1)
+@pytest.mark.parametrize("layout", ["csv", "jsonl"])
+def test_each_item_of_a_nested_form_is_a_question_and_the_callers_answer(read, layout):
+    items = [
+        {"key": "a", "label": "车辆数", "type": "numberInput", "value": 2},
+        {"key": "b", "label": "备注", "type": "input", "value": ""},
+        {"key": "c", "label": "能开", "type": "switch", "value": False},
+        {"key": "d", "label": "口令", "type": "password", "value": {"secret": "x"}},
+    ]
+    reply = [nested(nested(form(*items, submitted=True))), text_part("收到")]
+    lines = [{"chatId": "a", "obj": "Human", "value": "你好"}, {"chatId": "a", "obj": "AI", "value": reply}]
+    (chat,) = read(export({"a": [["你好", reply]]}) if layout == "csv" else "\n".join(map(json.dumps, lines)))
+    assert [said.text for said in chat.messages] == [
+        *("你好", "请填写\n车辆数", "2", "备注", "【跳过】", "能开\n是\n否", "否", "口令", "【密码】", "收到")
+    ]
+
+
+def test_the_default_in_a_form_that_was_not_sent_is_nobodys_answer(read):
+    (chat,) = read(export({"a": [["你好", [form({"key": "地点", "value": "人民路"})]]]}))
+    assert [said.text for said in chat.messages] == ["你好", "请填写\n地点"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(st.text('路,"\n', max_size=4), min_size=2, max_size=2), min_size=2, max_size=3))
+def test_no_variable_takes_a_chat_with_it_or_moves_its_words_to_another_field(tmp_path_factory, rows):
+    def bare(text):
+        return text.replace('"', "").strip()
+
+    # Two quotes around a comma cannot be told from a cell that a spreadsheet has quoted.
+    assume(all("".join(row).count('"') < 2 for row in rows))
+    # Each field has a letter of its own, by which its words are known wherever they end up.
+    written = [{"sgdd": place.replace("路", "甲"), "xm1": name.replace("路", "乙")} for place, name in rows]
+    path = tmp_path_factory.getbasetemp() / "variables.csv"
+    chats = {f"c{number}": [CHAT, *values.values()] for number, values in enumerate(written)}
+    path.write_text(export(chats, labels=["sgdd", "xm1"]), "utf-8")
+    found = read_file(path, ZoneInfo("UTC"), shipped("accident"), {})
+    chats_read = [chat for chat in found if not isinstance(chat, Fault)]
+    assert [chat.session_id for chat in chats_read] == [*chats]
+    for chat, values in zip(chats_read, written, strict=True):
+        taken = {name: bare(chat.messages[-1].variables.get(name, "")) for name in values}
+        is_right = all(taken[name].strip(",\n") == bare(values[name]).strip(",\n") for name in values)
+        assert is_right or (chat.notes and not any(taken.values()))
+
+
+def test_a_variable_that_a_spreadsheet_has_quoted_is_whole(read):
+    (chat,) = read(export({"a": [CHAT, csv_field('人民路,"东"\n门'), "张伟"]}, labels=["sgdd", "xm1"]))
+    assert chat.messages[-1].variables == {"sgdd": '人民路,"东"\n门', "xm1": "张伟"}
+
+
+def test_a_column_is_known_by_its_alias_and_an_unknown_one_is_named_once(read):
+    row = [CHAT, "人民路", "x", "y"]
+    first, second = read(export({"a": row, "b": row}, labels=["出事的地方", "草稿", "天气"]))
+    assert second.messages[-1].variables == {"sgdd": "人民路"}
+    assert (["columns 天气;" in note for note in first.notes], second.notes) == ([True], [])
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_messages_may_be_an_array_or_take_several_lines(read, indent):
+    messages = [json.loads(line) for line in LINES.split("\n")]
+    assert gist(read(json.dumps(messages, indent=indent))) == EXPECTED
+    assert gist(read("\r\n".join(json.dumps(each, indent=indent) for each in messages))) == EXPECTED
+
+
+def test_an_array_with_no_session_ids_is_one_chat_and_is_taken_only_whole(read):
+    array = json.dumps(
+        [{"role": "user", "content": "你好"}, {"role": "assistant", "content": "您好"}], indent=1
+    )
+    assert gist(read(array)) == [(None, [("caller", "你好"), ("assistant", "您好")])]
+    assert [(type(found), found.line) for found in read(array[:-9])] == [(Fault, 6)]
+
+
+def test_mongoexport_is_ordered_by_id_and_its_dates_are_read(read):
+    def line(number, role, date):
+        return json.dumps(
+            {"_id": {"$oid": f"{number:024}"}, "chatId": "a", "obj": role, "value": "好", "time": date}
+        )
+
+    (chat,) = read(line(2, "AI", None) + "\n" + line(1, "Human", {"$date": {"$numberLong": "1792477696000"}}))
+    assert [(said.role, said.time_stamp) for said in chat.messages] == [
+        ("caller", "2026-10-20T06:28:16+00:00"),
+        ("assistant", None),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -128,11 +210,12 @@ def test_variables_that_a_comma_has_shifted_are_left_out(read):
         ("a," + "[" * 100_000, "not JSON"),
         ("a,7", "not a list"),
         ("a,[7]", "no list of parts"),
+        ("a," + csv_field(details([[{"said": "一"}], [{"said": "二"}]])), "known layout"),
         ("1.23457E+17," + csv_field(details(CHAT)), "a spreadsheet has rounded"),
         ("a," + csv_field(details(["一", "二", "三"])), "do not come in pairs"),
         ("a," + csv_field(details([[{"tools": [1]}], "二"])), "do not come in pairs"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_row_is_named_by_the_line_on_which_it_starts(read, row, cause):
     good = "b," + csv_field(json.dumps(details(CHAT), indent=0))

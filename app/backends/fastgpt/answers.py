@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from app.backends.fastgpt.interactive import node_in
 from app.backends.fastgpt.words import text_of
 from app.llm.model import ModelError
 
@@ -19,6 +20,10 @@ class Answer(NamedTuple):
     variables: dict[str, Any]
     error: str | None
     """The workflow failed, under status 200. The variables that it had set by then still count."""
+    items: Sequence[dict[str, Any]] = ()
+    """Those of the choice or the form at which the workflow waits."""
+    unmapped: Sequence[str] = ()
+    """The names of variables that hold something, and stand for no field."""
 
 
 def read_answer(body: str) -> Answer:
@@ -34,6 +39,7 @@ def read_answer(body: str) -> Answer:
 
 def _from_stream(body: str) -> Answer:
     pieces: list[str] = []
+    nodes: list[object] = []
     variables: dict[str, Any] = {}
     error: object = "The stream ended before [DONE]."
     for event, data in _events(body):
@@ -43,11 +49,13 @@ def _from_stream(body: str) -> Answer:
             error = None
         elif event == "updateVariables" and isinstance(changed := _parsed(data), dict):
             variables |= changed
+        elif event == "interactive":
+            nodes.append(_parsed(data))
         elif event in ("", "answer", "fastAnswer"):
             match _parsed(data):
                 case {"choices": [{"delta": {"content": content}}, *_]}:
                     pieces.append(text_of(content))
-    return _answer("".join(pieces), variables, error)
+    return _answer(["".join(pieces), *nodes], variables, error)
 
 
 def _events(body: str) -> Iterator[tuple[str, str]]:
@@ -61,7 +69,11 @@ def _events(body: str) -> Iterator[tuple[str, str]]:
 def _answer(content: object, variables: object, error: object) -> Answer:
     given = variables if isinstance(variables, dict) else {}
     said = error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)
-    return Answer(content=text_of(content), variables=given, error=said if error else None)
+    nodes = [node for part in (content if isinstance(content, list) else ()) if (node := node_in(part))]
+    items = [
+        item.model_dump(mode="json", exclude_defaults=True) for node in nodes[-1:] for item in node.items
+    ]
+    return Answer(text_of(content), given, said if error else None, items)
 
 
 def _parsed(text: str) -> Any:

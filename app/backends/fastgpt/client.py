@@ -9,6 +9,7 @@ from typing import Any
 import httpx2
 
 from app.backends.fastgpt.answers import read_answer
+from app.backends.fastgpt.variables import unmapped_in
 from app.llm.model import ChatMessage, Completion, FailureCode, ModelError
 from projections.text import storable
 
@@ -64,7 +65,9 @@ class FastGPT:
         known = {name: value for name, value in answer.variables.items() if name in self._variables}
         if answer.error and not known:
             raise self._failure("server_error", answer.error)
-        kept = answer._replace(variables=known, error=answer.error and self._safe(answer.error))
+        unmapped = unmapped_in(answer.variables, self._variables)
+        cause = answer.error and self._safe(answer.error)
+        kept = answer._replace(variables=known, error=cause, unmapped=unmapped)
         # FastGPT's `usage` is a constant, so no tokens are recorded.
         return Completion(storable(json.dumps(kept._asdict(), ensure_ascii=False)))
 

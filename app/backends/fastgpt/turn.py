@@ -1,12 +1,16 @@
 """A turn that FastGPT answers. The app chooses the words and the stage; code keeps the guards."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Final
 
+import structlog
+
+from app.backends.direct import stated_fill
+from app.backends.fastgpt import forms
 from app.backends.fastgpt.answers import Answer
 from app.backends.fastgpt.chats import chat_id
-from app.backends.fastgpt.variables import changes_in, variables_of
+from app.backends.fastgpt.variables import Aliases, admits_injury, changes_in, variables_of, with_aliases
 from app.backends.fastgpt.words import split_stage
 from app.backends.outcome import Outcome, completed, failed
 from app.errors import Code, Problem
@@ -24,7 +28,7 @@ from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
 from projections.conversation import Conversation
 from projections.events.attempt import Violation, Written
-from projections.events.session import Fill
+from projections.events.session import Fill, Offer, Question
 
 _NAME: Final = "fastgpt"
 _DOUBTED = Violation("disputed_injury", f"{INJURY}: the caller's words may tell of an injury")
@@ -40,6 +44,7 @@ _FAILURES = {
     "truncated": (Code.MODEL_OUTPUT_UNUSABLE, "The FastGPT app's answer is too long."),
 }
 """By the first violation of the last attempt."""
+_logger = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +54,7 @@ class FastGPTBackend:
     prompts: Prompts
     wording: Wording
     turn_seconds: float
+    aliases: Aliases = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -67,17 +73,21 @@ class FastGPTTurn:
         self._chat_id = chat_id(session_id, conversation.number, imported=conversation.imported)
         self._conversation = conversation
         self._message = open_message(conversation)
-        self._reading = hear(conversation)
+        self._reading = hear(replace(conversation, question=None))
         self._fills: tuple[Fill, ...] = tuple(filter(is_injury, fills_for(conversation, self._reading, None)))
         self._stage = conversation.previous_stage if conversation.stage == SILENT else conversation.stage
         self._sent = variables_of(flow, conversation, self._stage)
         self._reply = ""
         self._calls: Calls | None = None
         self._problem: Problem | None = None
+        self._text = for_model(self._message.text or "")
+        self._offer: Offer | None = None
+        if isinstance(conversation.question, Offer):
+            self._answer(conversation.question)
 
     @property
     def needs_model(self) -> bool:
-        return not (is_over(self._conversation) or self._handoff())
+        return not (is_over(self._conversation) or self._handoff() or self._offer)
 
     async def consult(self) -> None:
         body = {
@@ -85,8 +95,8 @@ class FastGPTTurn:
             "chatId": self._chat_id,
             "stream": False,
             "detail": True,
-            "variables": self._sent,
-            "messages": [{"role": "user", "content": for_model(self._message.text or "")}],
+            "variables": with_aliases(self._sent, self._backend.aliases),
+            "messages": [{"role": "user", "content": self._text}],
         }
         request = Written(role="user", parts=(json.dumps(body, ensure_ascii=False, separators=(",", ":")),))
         backend = self._backend
@@ -107,13 +117,35 @@ class FastGPTTurn:
             plan = plan.handed_off(handoffs.MODEL_KEPT_FAILING)
         is_apps = self._reply and plan.stage.code == self._stage != INJURED
         reply = self._reply if is_apps else self._backend.wording.reply(plan)
-        return completed(self._flow, plan, reply, _NAME, self._calls, self._problem)
+        outcome = completed(self._flow, plan, reply, _NAME, self._calls, self._problem)
+        return (
+            _offering(outcome, self._offer)
+            if self._offer and is_apps and not plan.stage.is_final
+            else outcome
+        )
+
+    def _answer(self, offer: Offer) -> None:
+        flow, message = self._flow, self._message
+        if not message.stale and admits_injury(offer.items[0].label, message.text or ""):
+            self._fills = self._fills or (
+                stated_fill(flow.fields[flow.injury], True, _NAME, message.heard_at),
+            )
+        step = forms.answer(offer, message)
+        if isinstance(step, str):
+            self._text = step
+        else:
+            self._reply, self._offer = step
 
     def _check(self, output: str) -> Checked[str]:
         """Keeps the valid variables and an injury, even of an answer that it rejects."""
         answer = Answer(**json.loads(output))
         tag, words = split_stage(answer.content)
-        changes = changes_in(self._flow, answer.variables, self._sent, _NAME, self._message.heard_at)
+        now, aliases = self._message.heard_at, self._backend.aliases
+        changes = changes_in(self._flow, answer.variables, self._sent, _NAME, now, aliases)
+        if answer.unmapped:
+            _logger.warning("unmapped_variables", names=answer.unmapped, mend="AGENT_FASTGPT_VARIABLES")
+            detail = f"No field is known for {', '.join(answer.unmapped)}. Set AGENT_FASTGPT_VARIABLES."
+            changes.violations.append(Violation("unmapped_variables", detail))
         heard, offered = self._reading.facts.get(INJURY), changes.fills.get(INJURY)
         if heard and heard.value is not False and offered and offered.value is False:
             del changes.fills[INJURY]
@@ -123,12 +155,17 @@ class FastGPTTurn:
         fault = _fault(answer, stage, words)
         if fault is None or stage == INJURED:
             self._stage = stage
+            self._offer = (
+                Offer.model_validate({"kind": "offer", "items": answer.items}) if answer.items else None
+            )
         return Checked(None, [fault, *changes.violations]) if fault else Checked(words, changes.violations)
 
     def _handoff(self) -> Move | None:
         """The hand-offs that do not wait for the app's say."""
         if self._stage == INJURED or any(map(is_injury, self._fills)):
             return handoffs.INJURY
+        if self._offer and self._offer.clarifications >= handoffs.PATIENCE:
+            return handoffs.MISUNDERSTOOD
         return handoffs.ASKED_FOR if self._message.client_event == "human_requested" else None
 
     def _plan(self, conversation: Conversation) -> Plan:
@@ -144,6 +181,12 @@ class FastGPTTurn:
             return plan.handed_off(handoff)
         stays = self._problem or self._stage == conversation.stage
         return plan if stays else replace(plan, moves=(Move(self._stage, _NAME),))
+
+
+def _offering(outcome: Outcome, offer: Offer) -> Outcome:
+    event = outcome.event
+    sealed = event.sealed and event.sealed.model_copy(update={"offer": offer})
+    return Outcome(event.model_copy(update={"question": Question(kind="offer"), "sealed": sealed}))
 
 
 def _fault(answer: Answer, stage: str, words: str) -> Violation | None:

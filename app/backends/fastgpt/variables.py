@@ -1,10 +1,12 @@
 """The log's fields as a FastGPT app's variables, and the app's changes to them as fills.
 
 An app may name a field by its business key or its form key, at the top or inside a `state` object.
+FastGPT's editor gives a variable a random key, so a setting may give any of those names an alias.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,12 +15,21 @@ from typing import Any
 from app.backends.direct import stated_fill
 from app.intake.flow import Field, Flow
 from app.intake.redaction import for_model
+from app.intake.values import parse_bool
 from projections.conversation import Conversation
 from projections.events.attempt import Violation
 from projections.events.session import FieldValue, Fill, Source
 
 _STATE = "state"
 _STAGE_NAMES = ("stage", "stage_code", "stageCode", "next_stage_code", "nextStageCode")
+_FASTGPTS_OWN = ("userId", "appId", "chatId", "responseChatItemId", "histories", "cTime")
+_MOST_NAMES, _LONGEST_NAME = 20, 40
+_WHOLE_NUMBER = re.compile(r"\s*([0-9]+)\.0+\s*")
+_ASKS_OF_HARM = re.compile("受伤|伤亡|人伤|伤者|伤员|injur|hurt", re.IGNORECASE)
+_DENIAL = re.compile("(?<!有)[无没]|未")
+
+Aliases = Mapping[str, str | None]
+"""The app's key for each name. None is a variable that the app keeps for itself."""
 
 
 @dataclass(slots=True)
@@ -45,13 +56,47 @@ def variables_of(flow: Flow, conversation: Conversation, stage: str) -> dict[str
     return {"stage": stage, **shown, **by_form_key, _STATE: state}
 
 
+def with_aliases(variables: Mapping[str, Any], aliases: Aliases) -> dict[str, Any]:
+    return {
+        **variables,
+        **{key: variables[name] for key, name in aliases.items() if name and name in variables},
+    }
+
+
+def unmapped_in(variables: Mapping[str, Any], known: Collection[str]) -> list[str]:
+    names = (name for name, raw in variables.items() if not _is_empty(raw) and name not in known)
+    return [name[:_LONGEST_NAME] for name in names if name not in _FASTGPTS_OWN][:_MOST_NAMES]
+
+
+def admits_injury(question: str, answer: str) -> bool:
+    """A bare 有 says nothing to the reader, which does not know the app's questions."""
+    with suppress(ValueError):
+        return bool(_ASKS_OF_HARM.search(question)) and parse_bool(answer) != bool(_DENIAL.search(question))
+    return False
+
+
 def changes_in(
-    flow: Flow, returned: Mapping[str, Any], sent: Mapping[str, Any], source: Source, now: datetime
+    flow: Flow,
+    returned: Mapping[str, Any],
+    sent: Mapping[str, Any],
+    source: Source,
+    now: datetime,
+    aliases: Aliases,
 ) -> Changes:
     changes, before = Changes(), dict(_leaves(flow, sent))
-    for name, raw in _leaves(flow, returned):
+    # One by one, since an alias and its name may both be there, and only one of them changed.
+    named = ({name: raw} for key, raw in returned.items() if (name := aliases.get(key, key)))
+    for name, raw in (leaf for variable in named for leaf in _leaves(flow, variable)):
         if spec := _field_named(flow, name):
-            _take(flow, changes, spec, raw, before.get(spec.key), source, now)
+            _take(
+                flow,
+                changes,
+                spec,
+                raw if spec.type in ("text", "name") else _whole(raw),
+                before.get(spec.key),
+                source,
+                now,
+            )
         elif not _is_empty(raw) and (code := _code(raw)) != before.get("stage"):
             changes.stage = code
     changes.violations = list(dict.fromkeys(changes.violations))
@@ -121,7 +166,14 @@ def _is_same_time(fill: Fill, was: object) -> bool:
 
 def _code(raw: object) -> str:
     """A variable of type number has lost the zeros of 0003."""
-    return f"{raw:04}" if type(raw) is int else str(raw).strip()
+    code = str(_whole(raw)).strip()
+    return code.zfill(4) if code.isdecimal() else code
+
+
+def _whole(raw: object) -> object:
+    """A table with an empty cell in a column of numbers writes 2 as 2.0."""
+    number = _WHOLE_NUMBER.fullmatch(str(raw)) if isinstance(raw, str | float) else None
+    return number[1] if number else raw
 
 
 def _is_empty(raw: object) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from typing import Any
 
+from app.backends.fastgpt.interactive import node_in
 from app.llm.output import without_reasoning
 from projections.text import storable
 
@@ -28,15 +28,6 @@ def _text_of_part(part: object) -> str:
     match part:
         case str(text) | {"text": str(text)} | {"text": {"content": str(text)}}:
             return text
-        case {"interactive": {"params": dict(params)}}:
-            return _prompt_of(params)
         case {"file": dict(file)}:
             return "【图片】" if file.get("type") == "image" else "【文件】"
-    return ""
-
-
-def _prompt_of(params: dict[str, Any]) -> str:
-    """An interactive node's question and its choices. The workflow goes on when the caller names one."""
-    options = params.get("userSelectOptions")
-    choices = [it.get("value") for it in options if isinstance(it, dict)] if isinstance(options, list) else []
-    return "\n".join(line for line in (params.get("description"), *choices) if line and isinstance(line, str))
+    return node.opening if (node := node_in(part)) else ""

@@ -46,9 +46,8 @@ class Report:
             redirect_stdout=self._out.is_terminal,
         ) as progress:
             for path in dict.fromkeys(files):
-                for found in progress.track(
-                    read_file(path, service.settings.timezone, flow), description=path.name
-                ):
+                records = read_file(path, service.settings.timezone, flow, {})
+                for found in progress.track(records, description=path.name):
                     if isinstance(found, Fault):
                         self._fail(path, found.line, found.reason)
                     else:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from app.backends.fastgpt.chats import is_own_chat
+from app.backends.fastgpt.variables import Aliases, variable_names
+from app.intake.flow import Flow
 from app.intake.text import plain
 from projections.streams import SESSION_ID
 
@@ -31,6 +33,8 @@ class Said:
     """The other system's claim."""
     variables: Mapping[str, Any] = field(default_factory=dict)
     """The other system's variables once it had replied."""
+    question: str = ""
+    """The label of the choice, or of the form's item, that a caller's message answers."""
 
     def __post_init__(self) -> None:
         if len(self.text) > _LONGEST_MESSAGE:
@@ -65,6 +69,13 @@ def session_id_of(raw: object) -> str:
         hint = ": a spreadsheet has rounded it" if re.fullmatch(r"[\d.,]+[Ee]\+\d+", name) else ""
         raise BadRecord(f"the session id is not 1 to 128 characters of A-Za-z0-9._:@-{hint}")
     return name
+
+
+def names_by_heading(flow: Flow, aliases: Aliases) -> dict[str, str | None]:
+    """The variable that a column, or the label of a form's item, stands for."""
+    labels = {field.label.zh: key for key, field in flow.fields.items()}
+    names = {**labels, **{name: name for name in variable_names(flow)}, **aliases}
+    return {heading(label): name for label, name in names.items()}
 
 
 def heading(name: str) -> str:

@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Any
 
+from app.backends.fastgpt.interactive import asking, node_in
 from app.backends.fastgpt.words import split_stage, text_of
+from app.intake.utterance import MARKERS
 from app.services.importing.chats import BadRecord, Role, Said, role_of
 
 _OBJECT_ID = re.compile("[0-9a-f]{24}")
@@ -24,21 +27,52 @@ class Item:
 
 
 def items_in(cell: str) -> list[Item]:
-    # Newer versions quote the cell twice.
-    once = cell[1:-1].replace('""', '"') if cell.startswith('"') and cell.endswith('"') else cell
-    try:
-        details = json.loads(once, strict=False)
-    except (ValueError, RecursionError):
-        is_cut = 0.95 * _SPREADSHEET_CELL < len(cell) <= _SPREADSHEET_CELL
-        hint = f": a spreadsheet cuts a cell at {_SPREADSHEET_CELL} characters" if is_cut else ""
-        raise BadRecord(f"the conversation details are not JSON{hint}") from None
+    details = _parsed(cell)
     if not isinstance(details, list):
         raise BadRecord("the conversation details are not a list of messages")
-    return [_item(entry) for entry in details]
+    items = [_item(message) for entry in details for message in _messages_in(entry)]
+    if items and not any(text_of(item.parts) for item in items):
+        raise BadRecord("no message in the conversation details has words in a known layout")
+    # Not every version sorts them.
+    return sorted(items, key=lambda item: item.id or "") if all(item.id for item in items) else items
+
+
+def said_in(role: Role, parts: list[Any], at: str | None) -> Iterator[Said]:
+    """FastGPT keeps the caller's answer to a choice or a form inside the reply that asked for it."""
+    start = 0
+    for end, node in enumerate(map(node_in, parts), 1):
+        if node and node.answers:
+            questions = [text_of(parts[start:end]), *map(asking, node.items[1:])]
+            for question, item, answer in zip(questions, node.items, node.answers, strict=True):
+                yield Said(role, question, at)
+                yield Said("caller", answer or MARKERS["skip"], question=item.label)
+            start = end
+    if start == 0 or parts[start:]:
+        yield Said(role, text_of(parts[start:]), at)
 
 
 def messages_of(items: list[Item], zone: tzinfo) -> list[Said]:
-    return [said for item, role in zip(items, _roles(items), strict=True) for said in _said(item, role, zone)]
+    spoken = zip(items, _roles(items), strict=True)
+    return [said for item, role in spoken for said in said_in(role, item.parts, _time_of(item, zone))]
+
+
+def _parsed(cell: str) -> object:
+    # Newer versions quote the cell twice, and one older version doubles its quotes twice.
+    inner = cell[1:-1] if cell.startswith('"') and cell.endswith('"') else cell
+    for text in (inner, inner.replace('""', '"')):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text, strict=False)
+    is_cut = 0.95 * _SPREADSHEET_CELL < len(cell) <= _SPREADSHEET_CELL
+    hint = f": a spreadsheet cuts a cell at {_SPREADSHEET_CELL} characters" if is_cut else ""
+    raise BadRecord(f"the conversation details are not JSON{hint}")
+
+
+def _messages_in(entry: object) -> list[object]:
+    """One version puts all of a chat's messages in a single entry."""
+    match entry:
+        case {"value": [list(), *_] as messages}:
+            return list(messages)
+    return [entry]
 
 
 def _item(entry: object) -> Item:
@@ -72,15 +106,6 @@ def _roles(items: list[Item]) -> list[Role]:
     return roles
 
 
-def _said(item: Item, role: Role, zone: tzinfo) -> Iterator[Said]:
-    # A MongoDB id starts with the second at which it was made.
-    at = datetime.fromtimestamp(int(item.id[:8], 16), zone).isoformat() if item.id else None
-    start = 0
-    for end, part in enumerate(item.parts, 1):
-        match part:
-            case {"interactive": {"params": {"userSelectedVal": str(choice)}}} if choice:
-                # FastGPT keeps the caller's choice inside the reply that offered it.
-                yield from (Said(role, text_of(item.parts[start:end]), at), Said("caller", text_of(choice)))
-                start = end
-    if start == 0 or item.parts[start:]:
-        yield Said(role, text_of(item.parts[start:]), at)
+def _time_of(item: Item, zone: tzinfo) -> str | None:
+    """A MongoDB id starts with the second at which it was made."""
+    return datetime.fromtimestamp(int(item.id[:8], 16), zone).isoformat() if item.id else None

@@ -1,15 +1,14 @@
 """The CSV that FastGPT exports from an app's chat logs: a chat on each row."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import tzinfo
 
-from app.backends.fastgpt.variables import variable_names
-from app.intake.flow import Flow
-from app.records import Row
+from app.intake.flow import INJURED, Flow
 from app.services.importing.chats import BadRecord, Chat, Fault, heading, session_id_of
 from app.services.importing.fastgpt_details import items_in, messages_of
+from app.services.importing.fastgpt_rows import Row
 from app.services.importing.time_stamps import time_stamp_of
 
 _COLUMNS = {
@@ -25,27 +24,36 @@ _COLUMNS = {
 }
 _DEFUSED = re.compile(r"^'(?=[=+\-@|])")
 """FastGPT puts an apostrophe before what a spreadsheet would take for a formula."""
+_UNMAPPED = "no field is known for the file's columns {}; AGENT_FASTGPT_VARIABLES can name one"
 
 
-def is_header(cells: list[str]) -> bool:
-    return any(_COLUMNS.get(heading(cell)) == "details" for cell in cells)
+def details_in(header: list[str]) -> int | None:
+    return next((at for at, cell in enumerate(header) if _COLUMNS.get(heading(cell)) == "details"), None)
 
 
-def chats_in_rows(header: Row, rows: Iterable[Row], zone: tzinfo, flow: Flow) -> Iterator[Chat | Fault]:
+def chats_in_rows(
+    header: Row, rows: Iterable[Row], zone: tzinfo, flow: Flow, known: Mapping[str, str | None]
+) -> Iterator[Chat | Fault]:
+    """A variable's column is headed by its label. `known` has the name that each heading stands for."""
     names = [heading(cell) for cell in header.cells]
-    # A variable's column is headed by its label.
-    variables = {heading(field.label.zh): key for key, field in flow.fields.items()}
-    variables |= {heading(name): name for name in variable_names(flow)}
+    after_details = header.cells[(details_in(header.cells) or 0) + 1 :]
+    unmapped = [cell[:40] for cell in after_details if cell and heading(cell) not in {*known, *_COLUMNS}]
     for row in rows:
         try:
-            yield _chat(row, names, zone, variables)
+            chat = _chat(row, names, zone)
+            if chat.messages:
+                _add_variables(chat, row, [known.get(name) for name in names], flow)
+            if unmapped:
+                chat.notes.append(_UNMAPPED.format(", ".join(unmapped)))
+                unmapped = []  # once for the file
+            yield chat
         except BadRecord as bad:
             # A quote that is never closed takes the next chat with it.
             extent = f"; the row runs on to line {row.last_line}" if row.last_line > row.line else ""
             yield Fault(row.line, f"{bad}{extent}")
 
 
-def _chat(row: Row, names: list[str], zone: tzinfo, by_heading: dict[str, str]) -> Chat:
+def _chat(row: Row, names: list[str], zone: tzinfo) -> Chat:
     named = list(zip(names, row.cells, strict=False))
     # The first of two columns with one name is FastGPT's own. The other is a variable's.
     cells = {_COLUMNS[name]: cell for name, cell in reversed(named) if name in _COLUMNS}
@@ -63,16 +71,31 @@ def _chat(row: Row, names: list[str], zone: tzinfo, by_heading: dict[str, str]) 
         chat.session_id = f"fastgpt-{items[0].id}"
         if chat.is_tail:
             chat.notes.append("it has no session id, so a later export of it would become another session")
-    if not chat.messages:
-        return chat
     _date(chat, cells)
-    variables = {by_heading[name]: cell for name, cell in named if name in by_heading and cell}
-    if variables and any(row.cells[len(names) :]):
-        # FastGPT does not quote a variable's text.
-        chat.notes.append("its variables are left out, since a comma in one has shifted their columns")
-    else:
-        chat.messages[-1] = replace(chat.messages[-1], variables=variables)
     return chat
+
+
+def _add_variables(chat: Chat, row: Row, names: list[str | None], flow: Flow) -> None:
+    variables = {name: cell for name, cell in zip(names, row.cells, strict=False) if name and cell}
+    if row.doubt and any(names):
+        chat.notes.append(f"its variables are left out, since {row.doubt} in one has moved their columns")
+        variables = {}
+        if _may_tell_of_injury(row, names, flow):
+            chat.notes.append("one of them may report an injury, so it is handed off")
+            variables = {"stage": INJURED}
+    chat.messages[-1] = replace(chat.messages[-1], variables=variables)
+
+
+def _may_tell_of_injury(row: Row, names: list[str | None], flow: Flow) -> bool:
+    """A comma moves cells to the right, and a quote joins them to one on their left."""
+    own = (flow.injury, flow.fields[flow.injury].form_key)
+    column = next((at for at, name in enumerate(names) if name and name in own), None)
+    if column is None:
+        return False
+    moved = len(row.cells) - len(names)
+    first = column if moved >= 0 else next(at for at, name in enumerate(names) if name)
+    cells = row.cells[first : column + max(moved, 0) + 1]
+    return any(heading(part) in ("true", "是", "有") for cell in cells for part in cell.split(","))
 
 
 def _date(chat: Chat, cells: dict[str, str]) -> None:

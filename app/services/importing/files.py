@@ -3,17 +3,19 @@
 from datetime import tzinfo
 from pathlib import Path
 
+from app.backends.fastgpt.variables import Aliases
 from app.intake.flow import Flow
-from app.records import csv_rows, decode, json_lines
-from app.services.importing.chats import Chat, Fault
-from app.services.importing.fastgpt_export import chats_in_rows, is_header
+from app.records import decode, json_records
+from app.services.importing.chats import Chat, Fault, names_by_heading
+from app.services.importing.fastgpt_export import chats_in_rows, details_in
+from app.services.importing.fastgpt_rows import csv_rows
 from app.services.importing.message_lines import chats_in_lines
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNKNOWN = "it is neither FastGPT's CSV, with a column 对话详情 or Conversation details, nor JSON Lines"
+_UNKNOWN = "it is neither FastGPT's CSV, with a column 对话详情 or Conversation details, nor messages in JSON"
 
 
-def read_file(path: Path, zone: tzinfo, flow: Flow) -> list[Chat | Fault]:
+def read_file(path: Path, zone: tzinfo, flow: Flow, aliases: Aliases) -> list[Chat | Fault]:
     """In the order of their lines."""
     try:
         content = path.read_bytes()
@@ -24,11 +26,10 @@ def read_file(path: Path, zone: tzinfo, flow: Flow) -> list[Chat | Fault]:
         return [Fault(None, f"it cannot be read: {error.strerror}")]
     except UnicodeDecodeError:
         return [Fault(None, "it is not text in UTF-8, UTF-16 or GBK")]
-    if not text.lstrip().startswith("{"):
-        rows = csv_rows(text, is_header)
-        if header := next(rows, None):
-            return list(chats_in_rows(header, rows, zone, flow))
-    records = list(json_lines(text))
+    if not text.lstrip().startswith("{") and (rows := csv_rows(text, details_in)):
+        return list(chats_in_rows(rows[0], rows[1:], zone, flow, names_by_heading(flow, aliases)))
+    records = list(json_records(text))
     if not any(record.fields for record in records):
         return [Fault(None, _UNKNOWN if records else "it is empty")]
-    return sorted(chats_in_lines(records), key=lambda found: found.line or 0)
+    chats = chats_in_lines(records, is_array=text.lstrip().startswith("["))
+    return sorted(chats, key=lambda found: found.line or 0)

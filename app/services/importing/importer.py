@@ -101,7 +101,8 @@ class Importer:
             raise _Left("refused", f"it was imported with the flow {flow.name}")
         if len(news) > _MOST_MESSAGES:
             raise _Left("refused", f"it has more than {_MOST_MESSAGES} new messages")
-        retelling = Retelling(flow, live or flows.start(flow, 1, imported=True), seq, self._service.now())
+        start = live or flows.start(flow, 1, imported=True)
+        retelling = Retelling(flow, start, seq, self._service.now(), {})
         retelling.tell(news)
         if seq + len(retelling.events) > (limit := self._service.settings.max_events_per_session):
             raise _Left("refused", f"it would pass the limit of {limit} events in a session")

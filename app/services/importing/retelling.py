@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
-from app.backends.fastgpt.variables import changes_in
+from app.backends.fastgpt.variables import Aliases, admits_injury, changes_in
 from app.backends.fastgpt.words import split_stage
 from app.backends.outcome import split_values
 from app.intake.fills import fills_for
 from app.intake.flow import INJURED, Flow
 from app.intake.hearing import hear, open_message
-from app.intake.utterance import LONGEST_TEXT, Utterance
-from app.services.importing.chats import Role, Said
+from app.intake.utterance import LONGEST_TEXT, MARKERS, Utterance
+from app.services.importing.chats import Role, Said, heading, names_by_heading
 from app.services.runs import new_run
 from projections.conversation import Conversation, evolve
 from projections.events import Event, Recorded
@@ -31,7 +32,7 @@ def as_logged(flow: Flow, said: Said) -> tuple[Role, str]:
 
 class Retelling:
     def __init__(
-        self, flow: Flow, start: Conversation | ConversationStarted, seq: int, now: datetime
+        self, flow: Flow, start: Conversation | ConversationStarted, seq: int, now: datetime, aliases: Aliases
     ) -> None:
         self.events: list[Event] = []
         self.notes: list[str] = []
@@ -41,6 +42,9 @@ class Retelling:
         self._flow = flow
         self._seq = seq
         self._now = now
+        self._aliases = aliases
+        self._stated: dict[str, Any] = {}
+        """The variables that came with the open message."""
         if isinstance(start, ConversationStarted):
             self._record(start)
 
@@ -52,6 +56,7 @@ class Retelling:
             if self.conversation.turn:
                 self._close(None)
             self._record(Utterance(said.text).received(new_run(), None, time_stamp=said.time_stamp))
+            self._stated = {**self._answered(said), **said.variables}
         if self.conversation.turn:
             self._close(None)
 
@@ -60,14 +65,22 @@ class Retelling:
         self._seq += 1
         self.conversation = evolve(self.conversation, Recorded(self._seq, self._now, PROVIDER, event))
 
+    def _answered(self, said: Said) -> dict[str, Any]:
+        """What an answer to a choice or a form's item states, if its label names a field."""
+        if admits_injury(said.question, said.text):
+            return {self._flow.injury: True}
+        name = said.question and names_by_heading(self._flow, self._aliases).get(heading(said.question))
+        return {name: said.text} if name and said.text != MARKERS["skip"] else {}
+
     def _close(self, reply: Said | None) -> None:
         flow, before = self._flow, self.conversation
         fills = {fill.key: fill for fill in self._heard()}
-        named = None
-        if reply:
-            changes = changes_in(flow, reply.variables, {}, "import", self._now)
+        named = split_stage(reply.text)[0] if reply else None
+        stated, self._stated = self._stated, {}
+        for variables in (stated, reply.variables if reply else {}):
+            changes = changes_in(flow, variables, {}, "import", self._now, self._aliases)
             self.notes += (f"a variable is left out ({fault.message})" for fault in changes.violations)
-            named = split_stage(reply.text)[0] or changes.stage
+            named = INJURED if changes.stage == INJURED else named or changes.stage
             for key, fill in changes.fills.items():
                 held = fills.get(key) or before.fields.get(key)
                 if offered := _in_place_of(flow, held, fill):

@@ -15,6 +15,9 @@ _SPREADSHEET_DAY_ZERO = datetime.fromisoformat("1899-12-30")
 
 def time_stamp_of(raw: object) -> str | None:
     """ISO 8601 where it can mean only one time. 01/02/2026 stays as it was written: it is only a claim."""
+    match raw:  # as mongoexport writes it
+        case {"$date": inner} | {"$numberLong": inner}:
+            return time_stamp_of(inner)
     text = storable(str(raw or "").strip()[:_LONGEST])
     if not text:
         return None
