@@ -171,6 +171,7 @@ class Settings(BaseSettings):
     llm_extra_body: dict[str, Any] = {}
     llm_max_tokens: PositiveInt = 1024
     llm_temperature: float | None = Field(None, ge=0, le=2)
+    wording: Literal["brief", "natural"] = "brief"
     prompts_dir: DirectoryPath | None = None
     flows_dir: DirectoryPath | None = None
     flow: str = "accident"

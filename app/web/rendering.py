@@ -11,7 +11,6 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app.intake.fields import FIELDS, GROUPS
 from app.intervals import interval_text
 from app.services.audit.views import AuditedField
 from app.services.service import Service
@@ -35,8 +34,6 @@ def environment() -> Environment:
     templates.globals |= {
         "link": link,
         "asset": asset,
-        "FIELDS": FIELDS,
-        "GROUPS": GROUPS,
         "interval_text": interval_text,
     }
     templates.filters |= {

@@ -54,6 +54,7 @@ async def _conversation(visit: Visit, template: str, session_id: str) -> Respons
         template,
         session_id=session_id,
         conversation=conversation,
+        flow=visit.service.flows.of(snapshot.state.live),
         reply_to=run_id(snapshot.stream, reply.run) if reply and reply.run else "",
         longest=LONGEST_TEXT,
     )
