@@ -7,8 +7,9 @@ from pydantic import Field
 
 from app.api.access import Auditor, TheService
 from app.api.wire import Body, SessionId
-from app.services.export import export_session
+from app.services.export import bundle_name, export_session
 from app.services.verify import verify_session
+from projections.streams import drafts_stream, session_stream
 from projections.verification import Verdict
 
 router = APIRouter(tags=["audit"])
@@ -42,9 +43,9 @@ async def get_export(
     drafts: Annotated[bool, Query(description="Export the advisors' drafts instead.")] = False,
 ) -> Response:
     bundle = await export_session(service, session_id, caller.name, reveal=reveal, drafts=drafts)
-    name = f"{session_id}.drafts" if drafts else session_id
+    name = bundle_name((drafts_stream if drafts else session_stream)(session_id), reveal=reveal)
     headers = {
-        "Content-Disposition": f'attachment; filename="{name}.bundle.json"',
+        "Content-Disposition": f'attachment; filename="{name}"',
         "Cache-Control": "no-store",
     }
     return Response(bundle, media_type="application/json", headers=headers)

@@ -6,6 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from app.errors import Code, Problem
+from app.services.audit.pacing import PacedList, aside
 from app.services.custody.drafts import drafts_left_behind
 from app.services.service import Service
 from app.store.inspection import inspect_streams, pages_of_heads
@@ -28,10 +29,10 @@ async def verify_session(service: Service, session_id: str, pins: Sequence[Recei
         if problem.code is not Code.NOT_FOUND or not pins:
             raise
         stored = StoredStream(session_stream(session_id))
-    keys, drafts = service.log.keys.public_keys, drafts_stream(session_id)
+    drafts = drafts_stream(session_id)
     verdicts = [
-        verify(stored, keys, pins),
-        *(verify(each, keys) for each in await inspect_streams(service.log, drafts, drafts)),
+        await _verified(service, stored, pins),
+        *[await _verified(service, each) for each in await inspect_streams(service.log, drafts, drafts)],
     ]
     verdicts[1:] = [await _with_erasures(service, verdict) for verdict in verdicts[1:]]
     return next((verdict for verdict in verdicts if not verdict.ok), verdicts[0])
@@ -55,6 +56,13 @@ async def verify_all(service: Service, pins: Iterable[Receipt] = ()) -> AsyncIte
     while waiting:
         yield verify(StoredStream(waiting[0]), keys, waiting[1])
         waiting = next(pinned, None)
+
+
+async def _verified(service: Service, stored: StoredStream, pins: Sequence[Receipt] = ()) -> Verdict:
+    paced = replace(stored, envelopes=PacedList(stored.envelopes))
+    return await aside(
+        service, len(stored.envelopes), lambda: verify(paced, service.log.keys.public_keys, pins)
+    )
 
 
 async def _with_erasures(service: Service, verdict: Verdict) -> Verdict:

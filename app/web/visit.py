@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 
 from app.api.access import LOCAL, Caller, admit
 from app.errors import Code, Problem
+from app.services.audit.pacing import paced
 from app.services.service import Service
 from app.settings import Role
 from app.web import cookies
@@ -71,7 +72,7 @@ class Visit:
     def render(self, template: str, status: int = 200, /, **context: Any) -> Response:
         """A `flow` in the context gives the page its labels."""
         context.setdefault("t", self.strings.under(context.get("flow")))
-        page = environment().get_template(template).render(context, visit=self)
+        page = "".join(paced(environment().get_template(template).generate(context, visit=self)))
         return HTMLResponse(page.encode(errors="replace"), status)
 
     def remember(self, response: Response) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from pathlib import Path
+from zipfile import ZipFile
 
 from playwright.sync_api import expect
 
@@ -105,7 +105,8 @@ def test_a_turn_opens_to_its_attempts_and_the_record_leaves_as_a_bundle_and_on_p
     page.get_by_role("button", name="Export…").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
-    assert f"session/{session_id}" in json.loads(Path(download.value.path()).read_text("utf-8")).values()
+    bundle = ZipFile(download.value.path()).read(f"{session_id}.bundle.json")
+    assert json.loads(bundle)["stream"] == f"session/{session_id}"
     page.keyboard.press("Escape")
 
     page.get_by_role("button", name="Dispute report").click()

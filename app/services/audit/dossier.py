@@ -9,10 +9,12 @@ from typing import Any
 from app.errors import Code, Problem
 from app.flows.labels import Labels
 from app.services.audit.history import read_entries, record_access
+from app.services.audit.pacing import aside, paced
 from app.services.audit.positions import parse_point
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Damage, Violation, Written
 from app.services.service import Service
 from projections.chain import BrokenChain, check_chain
+from projections.envelope import Envelope
 from projections.events.attempt import RunClosed
 from projections.events.session import Fill, MessageReceived, MessageWords
 from projections.history import Entry
@@ -22,44 +24,62 @@ from projections.transcript import Step, transcribe
 
 @asynccontextmanager
 async def open_dossier(
-    service: Service, session_id: str, what: str, reveal_to: str | None
+    service: Service, session_id: str, what: str, reveal_to: str | None, *, checks: bool = True
 ) -> AsyncIterator["Dossier"]:
     """Masked unless an actor is named. The reveal is committed before the block's answer can leave it."""
-    entries = await read_entries(service, session_stream(session_id), reveal=reveal_to is not None)
-    yield Dossier(service, session_stream(session_id), entries, revealed=reveal_to is not None)
+    stream, revealed = session_stream(session_id), reveal_to is not None
+    entries = await read_entries(service, stream, reveal=revealed)
+    yield await Dossier.of(service, stream, entries, revealed=revealed, checks=checks)
     if reveal_to is not None:
         await record_access(service, session_id, reveal_to, what)
 
 
-def damage_in(service: Service, stream: str, entries: Sequence[Entry]) -> Damage | None:
-    envelopes, keys = [entry.envelope for entry in entries], service.log.keys.public_keys
+def damage_in(
+    service: Service, stream: str, envelopes: Sequence[Envelope], after: Envelope | None = None
+) -> Damage | None:
+    keys = service.log.keys.public_keys
     try:
         try:
-            check_chain(stream, envelopes, keys, every_signature=False)
+            check_chain(stream, paced(envelopes), keys, after=after, every_signature=False)
         except BrokenChain:
             # Slower, and finds where a forgery starts.
-            check_chain(stream, envelopes, keys)
+            check_chain(stream, paced(envelopes), keys, after=after)
     except BrokenChain as broken:
         return Damage(seq=broken.seq, reason=broken.reason)
     return None
 
 
 class Dossier:
-    def __init__(self, service: Service, stream: str, entries: list[Entry], *, revealed: bool) -> None:
+    def __init__(
+        self, service: Service, stream: str, entries: list[Entry], *, revealed: bool, damage: Damage | None
+    ) -> None:
         self._service = service
         self.stream = stream
-        self.steps = {step.seq: step for step in transcribe(entries)}
+        self.steps = {step.seq: step for step in transcribe(paced(entries))}
         self.last = self.steps[entries[-1].seq]
         self.conversations = {step.after.number: step.after for step in self.steps.values()}
-        self._labels = {number: service.flows.labels(each) for number, each in self.conversations.items()}
-        damage = damage_in(service, self.stream, entries)
+        self._labels = {
+            number: service.flows.labels(each) for number, each in paced(self.conversations.items())
+        }
         self.scope: dict[str, Any] = {"session_id": id_of(stream), "revealed": revealed, "damage": damage}
+
+    @classmethod
+    async def of(
+        cls, service: Service, stream: str, entries: list[Entry], *, revealed: bool, checks: bool = True
+    ) -> "Dossier":
+        """For a whole stream. One who verifies it anyway can do without the `checks` of its chain."""
+
+        def make() -> Dossier:
+            damage = damage_in(service, stream, [entry.envelope for entry in entries]) if checks else None
+            return cls(service, stream, entries, revealed=revealed, damage=damage)
+
+        return await aside(service, len(entries), make)
 
     async def drafts(self) -> "Dossier | None":
         """The advisors' stream of the same session, opened as far as this one is."""
         stream, revealed = drafts_stream(id_of(self.stream)), self.scope["revealed"]
         entries = await read_entries(self._service, stream, reveal=revealed, may_be_empty=True)
-        return Dossier(self._service, stream, entries, revealed=revealed) if entries else None
+        return await Dossier.of(self._service, stream, entries, revealed=revealed) if entries else None
 
     def conversation(self, number: int | None) -> list[Step]:
         """The steps of one conversation, or of all."""

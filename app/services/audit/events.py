@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-from app.services.audit.dossier import Dossier, damage_in, open_dossier
+from app.services.audit.dossier import Dossier, damage_in
 from app.services.audit.drafting import drafting_steps
-from app.services.audit.history import read_entries
+from app.services.audit.history import open_entries, read_entries, record_access
+from app.services.audit.pacing import aside, paced
 from app.services.audit.positions import parse_seq_cursor
 from app.services.audit.views import Damage, Scope, View, Written
 from app.services.service import Service
+from app.store.event_pages import read_stretch, seqs_of_conversation
 from projections.events.access import ContentRevealed
 from projections.history import Entry, Withheld
 from projections.streams import access_stream, session_stream
+from projections.text import storable
+from projections.transcript import Step
 
 
 class StoredEvent(Written):
@@ -53,17 +57,50 @@ async def list_events(
     limit: int | None = None,
     reveal_to: str | None = None,
 ) -> EventPage:
-    """Oldest first, of every conversation unless one is named."""
-    async with open_dossier(service, session_id, "events", reveal_to) as dossier:
-        page, following = _page([step.entry for step in dossier.conversation(conversation)], cursor, limit)
-        items = [_stored(dossier, entry, dossier.steps[entry.seq].after.number) for entry in page]
-        drafts = None if following else await dossier.drafts()
-        of_drafts = (
-            [_stored(drafts, step.entry, number) for step, number in drafting_steps(drafts, conversation)]
-            if drafts
-            else []
+    """Oldest first, of every conversation unless one is named. It reads and checks only what it shows."""
+    stream, revealed = session_stream(storable(session_id)), reveal_to is not None
+    after = parse_seq_cursor(cursor)
+    dossier, steps = await _around_page(service, stream, conversation, after, limit, revealed=revealed)
+    page, following = _page([step.entry for step in steps], cursor, limit)
+    drafts = None if following else await dossier.drafts()
+    of_drafts = list(drafting_steps(drafts, conversation)) if drafts else []
+
+    def make() -> EventPage:
+        return EventPage(
+            **dossier.scope,
+            items=[_stored(dossier, each, dossier.steps[each.seq].after.number) for each in paced(page)],
+            next=following,
+            drafts=[_stored(drafts, step.entry, number) for step, number in paced(of_drafts) if drafts],
         )
-        return EventPage(**dossier.scope, items=items, next=following, drafts=of_drafts)
+
+    answer = await aside(service, len(page) + len(of_drafts), make)
+    if reveal_to is not None:
+        await record_access(service, session_id, reveal_to, "events")
+    return answer
+
+
+async def _around_page(
+    service: Service, stream: str, conversation: int | None, after: int, limit: int | None, *, revealed: bool
+) -> tuple[Dossier, list[Step]]:
+    """The steps hold the page, and at least one more if there is a next one."""
+    database = service.log.database
+    seqs = await seqs_of_conversation(database, stream, conversation) if conversation else range(1, 2**31)
+    stretch = (
+        await read_stretch(database, stream, max(after, seqs.start - 1), limit) if seqs and limit else None
+    )
+    if not (seqs and stretch and stretch.envelopes):
+        # All of it is asked for, or only the whole stream can say what is missing.
+        entries = await read_entries(service, stream, reveal=revealed)
+        dossier = await Dossier.of(service, stream, entries, revealed=revealed)
+        return dossier, dossier.conversation(conversation)
+    entries = await open_entries(service, stream, stretch.with_context, stretch.wrapped, reveal=revealed)
+
+    def make() -> Dossier:
+        damage = damage_in(service, stream, stretch.envelopes, stretch.previous)
+        return Dossier(service, stream, entries, revealed=revealed, damage=damage)
+
+    dossier = await aside(service, len(entries), make)
+    return dossier, [dossier.steps[each.seq] for each in stretch.envelopes if each.seq in seqs]
 
 
 def _stored(dossier: Dossier, entry: Entry, conversation: int) -> StoredEvent:
@@ -103,7 +140,8 @@ async def list_accesses(
         )
         for entry in page
     ]
-    damage = damage_in(service, stream, entries)
+    envelopes = [entry.envelope for entry in entries]
+    damage = await aside(service, len(entries), lambda: damage_in(service, stream, envelopes))
     return AccessPage(session_id=session_id, damage=damage, items=items, next=following)
 
 

@@ -1,9 +1,12 @@
 """Reads a whole stream for an audit, and records who has seen its content."""
 
 from app.errors import Code, Problem
+from app.services.audit.pacing import aside, paced
 from app.services.runs import commit
 from app.services.service import Service
 from app.store.audit_queries import whole_stream
+from app.store.keyring import Wrapped
+from projections.envelope import Envelope
 from projections.events import Recorded
 from projections.events.access import ContentRevealed
 from projections.fold import NO_STATE
@@ -23,9 +26,17 @@ async def read_entries(
     envelopes, wrapped = await whole_stream(service.log.database, storable(stream))
     if not envelopes and not may_be_empty:
         raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)[:128]!r}.")
+    return await open_entries(service, stream, envelopes, wrapped, reveal=reveal)
+
+
+async def open_entries(
+    service: Service, stream: str, envelopes: list[Envelope], wrapped: dict[int, Wrapped], *, reveal: bool
+) -> list[Entry]:
     await service.flows.recall(service.log.database, envelopes)
     keys = service.log.unwrap_each(stream, wrapped) if reveal else None
-    return list(open_history(envelopes, keys, kept=wrapped))
+    return await aside(
+        service, len(envelopes), lambda: list(paced(open_history(envelopes, keys, kept=wrapped)))
+    )
 
 
 async def record_access(service: Service, session_id: str, actor: str, what: str, **seen: int) -> None:

@@ -86,7 +86,9 @@ async def export_customer(service: Service, customer_id: str, actor: str) -> Cus
     other_drafts: list[Drafting] = []
     for holding in await holdings_of(service, customer_id):
         stream = session_stream(holding.session_id)
-        dossier = Dossier(service, stream, await read_entries(service, stream, reveal=True), revealed=True)
+        dossier = await Dossier.of(
+            service, stream, await read_entries(service, stream, reveal=True), revealed=True
+        )
         drafts = _drafts_for(customer_id, await dossier.drafts())
         conversations += (_conversation(dossier, holding, each, drafts) for each in holding.conversations)
         unnamed = holding.drafted_in - {

@@ -132,11 +132,13 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", (event) => {
-  if (event.target.closest("[data-keeps-position]")) return keepAddress();
+  if (event.target.closest("[data-keeps-position], #back")) return keepAddress();
   const target = event.target.closest("a.run, [data-step], [data-seq], [data-field], [data-go]");
   if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const { step, seq: shown, field, go } = target.dataset;
+  // An event outside this window of a long session is reached by its link.
+  if ((shown ?? go) && !indexOfSeq.has(shown ?? go)) return;
   event.preventDefault();
-  const { step, seq: shown, field } = target.dataset;
   if (target.matches("a.run")) return openRun(target.href);
   if (step) return moveTo(index + +step);
   if (shown) return bringIntoView(moments[indexOfSeq.get(shown)]);

@@ -15,9 +15,12 @@ record:
   reveal_confirm: Record and reveal | 留痕并显示原文
   mask: Mask again | 重新遮蔽
   export: Export | 导出
-  export_lead: The evidence bundle is one signed file, which “claimlog verify” checks offline. The export is recorded. | 证据包是一个带签名的文件，可用 claimlog verify 离线校验。导出会留痕。
+  export_lead: The download is one ZIP file with all that the dispute report shows, as signed bundles of the conversations, the advisors' drafts and who has seen them. The export is recorded. | 下载的是一个 ZIP 文件，包含争议报告的全部内容：对话、顾问草稿和查阅记录各有一个带签名的证据包。导出会留痕。
   export_keys: Include the data keys. The file then shows the words, and no later erasure reaches it. | 包含数据密钥。文件将能显示原文，且日后的擦除对它无效。
   download: Download | 下载
+  session_alone: The conversations alone | 仅导出对话
+  how_to_check: Anyone can check an export offline, with the service's public key. | 任何人都可以用本服务的公钥离线校验导出的文件。
+  trust_the_key: An export holds no key, since a forger would put in their own. Give the key separately; /keys also lists it. | 导出文件不含公钥，否则伪造者可以换成自己的。请另行提供公钥，也可在 /keys 查到。
   accesses: Who has seen it | 查阅记录
   unseen: Nobody has revealed or exported this session. | 还没有人查看过原文或导出过此会话。
   retry_of: "retry of #{seq} | 重试 #{seq}"
@@ -25,6 +28,7 @@ record:
   stale: sent without seeing the last reply | 发送时尚未看到上一条回复
   unobserved: no server saw it arrive | 服务器未见证其到达时间
   client_time: the client claimed {time}, which is not used | 客户端声称的时间为 {time}，未被采用
+  taken_from: taken from {name} | 从 {name} 手中接手
   restated: Set again | 再次写入
   by: by {actor} | 操作者 {actor}
   not_understood: This release cannot read it | 当前版本无法解析
@@ -39,6 +43,8 @@ inspector:
   position: Position in the record | 记录中的位置
   earlier: Earlier event | 上一个事件
   later: Later event | 下一个事件
+  earlier_events: Earlier events | 更早的事件
+  later_events: Later events | 之后的事件
   keys: Drag, or press ← and →. Click a field to see where it came from. | 拖动滑块或按 ← → 键；点击字段可查看来源。
   fill: a field changed | 字段变化
   failure: a failure | 失败
@@ -55,6 +61,7 @@ why:
   report: Report agreed | 确认报案
   span: characters {first} to {last} | 第 {first} 至 {last} 个字
   heard: Heard at | 服务器收到
+  heard_at: heard {time} | 收到于 {time}
   phrase: The caller said | 报案人说
   so: So | 因此是
   no_clock: no clock | 无可靠时间
@@ -75,6 +82,7 @@ dispute:
   title: Dispute report | 争议报告
   back: Back to the inspector | 返回记录页
   print: Print | 打印
+  claim_ref: Claim reference | 报案号
   made: Made | 生成
   zone: Time zone | 时区
   chain: Integrity | 完整性
@@ -85,3 +93,5 @@ dispute:
   time: Time | 时间
   who: Who | 发言人
   what: What | 内容
+event:
+  conversations_erased: Erased, with the keys of | 已擦除并销毁密钥：

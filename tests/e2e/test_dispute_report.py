@@ -1,0 +1,131 @@
+"""What an auditor takes away: the report, and the download that proves it."""
+
+import html
+import io
+import re
+from zipfile import ZipFile
+
+import pytest
+
+from tests.support.custody import public_key, run_json
+from tests.support.disputes import Clock, at
+from tests.support.drafting import draft, drafting_model
+from tests.support.models import as_fake
+from tests.support.pages import KEYS, Visitor, accesses, as_admin
+from tests.support.serving import ok, serving
+
+
+@pytest.fixture(scope="module")
+def api(database_url):
+    clock = Clock()
+
+    def slow_model(messages, extracting):
+        clock.now = at("14:30:12")
+        return drafting_model(messages, extracting)
+
+    with serving(database_url, model=as_fake(slow_model), clock=clock, api_keys=KEYS) as api:
+        api.clock = clock
+        yield as_admin(api)
+
+
+@pytest.fixture(scope="module")
+def visitor(api):
+    with Visitor(api.port) as visitor:
+        yield visitor.sign_in("auditor")
+
+
+def text_of(markup):
+    return " ".join(html.unescape(re.sub("<.+?>", " ", markup, flags=re.DOTALL)).split())
+
+
+def part(page, pattern):
+    return text_of(re.search(pattern, page.text, re.DOTALL)[0])
+
+
+def test_a_value_bears_the_time_at_which_its_words_were_heard(api, visitor, session_id):
+    api.clock.now = at("14:30")
+    api.session(session_id).say("你好")
+    api.session(session_id).say("人都没事，就是心里有点发毛")
+    [value] = ok(api.get(f"/sessions/{session_id}/fields/ywrysw"))["items"]
+    assert "14:30:12" in value["recordedAt"]
+    page = visitor.get(f"/ui/inspector?session={session_id}")
+    assert part(page, '<a class="when"[^>]+field=ywrysw.+?</a>').endswith("heard 10-20 14:30:00")
+
+
+def test_the_report_names_the_claim_and_the_fields_that_were_set(api, visitor, session_id):
+    ok(
+        api.session(session_id).post(
+            "/set_info", values={"hphm1": "沪A12345", "jdcsl": 2}, claimRef="PA-1042"
+        )
+    )
+    masked, revealed = (ask(f"/ui/dispute?session={session_id}") for ask in (visitor.get, visitor.submit))
+    assert ("Claim reference masked" in text_of(masked.text), "PA-1042" in masked.text) == (True, False)
+    assert "Claim reference PA-1042" in text_of(revealed.text)
+    assert part(revealed, "<thead>.+?</thead>") == f"Dispute report · {session_id} · PA-1042"
+    assert re.search(
+        "Fields set through the API .+ Plate.+ 沪A12345 .+ 2$", part(revealed, '<tr id="event-2".+?</tr>')
+    )
+
+
+def test_one_download_holds_all_that_the_report_shows(api, visitor, session_id, tmp_path):
+    api.session(session_id).set(xm1="张伟")
+    draft(api, session_id, "请他补一张照片")
+    address = f"/ui/export?session={session_id}"
+    forms = [
+        {"whole": whole, "reveal": reveal} for whole in ("true", "false") for reveal in ("true", "false")
+    ]
+    answers = [visitor.submit(address, **form) for form in forms]
+    assert len({answer.headers["content-disposition"] for answer in answers}) == 4
+
+    ZipFile(io.BytesIO(answers[0].content)).extractall(tmp_path)
+    command = part(visitor.get(f"/ui/dispute?session={session_id}"), "<code>claimlog verify.+?</code>")
+    assert command == f"claimlog verify FILE --public-key {public_key(api)}"
+    said = [
+        run_json(None, "verify", file, *command.split()[3:], "--words") for file in sorted(tmp_path.iterdir())
+    ]
+    assert [each["stream"] for each in said] == [
+        f"{kind}/{session_id}" for kind in ("access", "drafts", "session")
+    ]
+    assert ("请他补一张照片" in str(said[1]), "张伟" in str(said[2])) == (True, True)
+    assert [what for _, what in accesses(api, session_id)] == ["export_revealed", "export"] * 2
+
+
+def test_a_reveal_is_offered_only_while_some_words_are_left(api, visitor, session_id):
+    def offers():
+        pages = (visitor.get(f"/ui/{page}?session={session_id}").text for page in ("inspector", "dispute"))
+        return ["Record and reveal" in page or "Include the data keys" in page for page in pages]
+
+    session = api.session(session_id)
+    session.set(xm1="张伟")
+    session.delete()
+    session.set(xm1="李娜")
+    ok(api.post(f"/sessions/{session_id}/erase?conversation=2"))
+    assert offers() == [True, True]
+    ok(api.post(f"/sessions/{session_id}/erase"))
+    assert offers() == [False, False]
+    assert visitor.get(f"/ui/dispute?session={session_id}").text.count("Its keys are destroyed") == 2
+
+
+def test_the_inspector_shows_a_window_of_a_long_session_and_the_report_all(
+    api, visitor, session_id, monkeypatch
+):
+    def shown(page):
+        return [int(seq) for seq in re.findall(r'id="event-(\d+)"', page.text)]
+
+    monkeypatch.setattr("app.web.inspector._WINDOW", 10)
+    session = api.session(session_id)
+    session.set(xm1="张伟")
+    for number in range(58):
+        session.set(sgdd=f"人民路{number}号")
+    last = visitor.submit(f"/ui/inspector?session={session_id}")
+    assert shown(last) == [*range(51, 61)]
+    assert ["张伟" in last.text, "人民路57号" in last.text, "人民路7号" in last.text] == [True, True, False]
+    earlier = html.unescape(re.search('action="([^"]+)">[^\n]+Earlier events', last.text)[1])
+    assert shown(visitor.get(earlier)) == [*range(45, 55)]
+    assert shown(visitor.get(f"/ui/dispute?session={session_id}")) == [*range(1, 61)]
+
+
+def test_the_way_back_leads_only_to_the_list(api, visitor, session_id):
+    api.session(session_id).set(jdcsl=1)
+    page = visitor.get("/ui/inspector", params={"session": session_id, "back": "https://elsewhere.example/"})
+    assert '<a href="/ui/sessions" id="back">' in page.text
