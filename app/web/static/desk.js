@@ -49,8 +49,9 @@ document.addEventListener("keydown", (event) => {
 });
 
 async function copy(button) {
-  if (navigator.clipboard) await navigator.clipboard.writeText(button.dataset.copy);
-  else {
+  try {
+    await navigator.clipboard.writeText(button.dataset.copy);
+  } catch {
     // A page that is served without TLS has no clipboard object.
     getSelection().selectAllChildren(button.closest(".chosen").querySelector(".verbatim"));
     document.execCommand("copy");
