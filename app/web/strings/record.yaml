@@ -95,3 +95,5 @@ dispute:
   what: What | 内容
 event:
   conversations_erased: Erased, with the keys of | 已擦除并销毁密钥：
+access:
+  whole_number: Read a whole ID or mobile number | 读取了完整的证件号或手机号
