@@ -131,6 +131,14 @@ def _named_once(webhooks: tuple[Webhook, ...]) -> tuple[Webhook, ...]:
     return webhooks
 
 
+def _origin(text: str) -> str:
+    """As a browser sends it."""
+    origin = re.sub(r"^(https://.+):443$|^(http://.+):80$", r"\1\2", text.lower().rstrip("/"))
+    if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9.:\[\]_-]+", origin):
+        raise ValueError("expected * or origins with no path, such as https://m.insurer.example")
+    return origin
+
+
 Url = Annotated[str, AfterValidator(_postgres_url)]
 _List = BeforeValidator(_items)
 
@@ -158,6 +166,9 @@ class Settings(BaseSettings):
         tuple[Annotated[ApiKey, BeforeValidator(_api_key)], ...], NoDecode, _List, AfterValidator(_distinct)
     ] = ()
     webhooks: Annotated[tuple[Webhook, ...], AfterValidator(_named_once)] = ()
+
+    device_token_seconds: Annotated[int, Field(ge=1, le=30 * 86_400)] = 4 * 3600
+    cors_origins: Annotated[tuple[Annotated[str, AfterValidator(_origin)], ...], NoDecode, _List] = ()
 
     backend: Literal["native", "fastgpt"] = "native"
     fastgpt_base_url: Annotated[str, Field(pattern="^https?://")] | None = None

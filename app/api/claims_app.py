@@ -5,16 +5,18 @@ from typing import Annotated, get_args
 from fastapi import APIRouter, Depends, Query, Response
 from structlog.contextvars import bind_contextvars
 
-from app.api.access import Allow, ClaimsApp, TheService
+from app.api.access import Allow, AppOrDevice, ClaimsApp, TheService
 from app.api.answers import ChatAnswer, DeleteAnswer, GetInfoAnswer, ResumeAnswer, SetInfoAnswer
 from app.api.flows import FlowBody, FlowList
 from app.api.requests import ChatRequest, GetInfoRequest, SetInfoRequest, WriteRequest
 from app.api.spec import event_stream
 from app.api.stream import ChatEvent, stream_chat
+from app.api.tails import Tails, chat_answer
 from app.api.wire import IdempotencyKey, ReceiptBody, SessionId
 from app.errors import Code, Problem
 from app.services.chat import chat
 from app.services.delete_session import delete_session
+from app.services.devices import require_current
 from app.services.get_info import get_info
 from app.services.set_info import set_info
 from app.settings import Role
@@ -25,7 +27,7 @@ router = APIRouter(tags=["claims app"])
 @router.post("/chat", summary="Take a turn", response_model=ChatAnswer, responses=event_stream(ChatEvent))
 async def post_chat(
     body: ChatRequest,
-    caller: ClaimsApp,
+    caller: AppOrDevice,
     service: TheService,
     idempotency_key: IdempotencyKey = None,
     # A generated client parses one media type for each operation, so it is not offered this switch.
@@ -36,7 +38,7 @@ async def post_chat(
     write = body.write(caller, idempotency_key)
     if stream:
         return await stream_chat(service, write, body.utterance())
-    return ChatAnswer.of(await chat(service, write, body.utterance()))
+    return chat_answer(write, await chat(service, write, body.utterance()))
 
 
 @router.post(
@@ -46,7 +48,7 @@ async def post_chat(
     responses=event_stream(ChatEvent),
 )
 async def post_chat_stream(
-    body: ChatRequest, caller: ClaimsApp, service: TheService, idempotency_key: IdempotencyKey = None
+    body: ChatRequest, caller: AppOrDevice, service: TheService, idempotency_key: IdempotencyKey = None
 ) -> Response:
     bind_contextvars(session_id=body.session_id)
     return await stream_chat(service, body.write(caller, idempotency_key), body.utterance())
@@ -77,12 +79,14 @@ async def post_delete_session(
 
 
 @router.get("/sessions/{session_id}", summary="Resume the live conversation")
-async def get_session(session_id: SessionId, _: ClaimsApp, service: TheService) -> ResumeAnswer:
+async def get_session(session_id: SessionId, caller: AppOrDevice, service: TheService) -> ResumeAnswer:
     bind_contextvars(session_id=session_id)
-    snapshot = await service.session(session_id)
-    if snapshot.state.live is None:
+    own, snapshot = caller.conversation_in(session_id), await service.session(session_id)
+    require_current(snapshot.state, own)
+    if (live := snapshot.state.live) is None:
         raise Problem(Code.NOT_FOUND, f"The session {session_id} has no live conversation.")
-    return ResumeAnswer.of(snapshot.state.live, snapshot.stream, service)
+    answer = ResumeAnswer.of(live, snapshot.stream, service)
+    return Tails(live, service.flows.of(live)).resume(answer) if caller.device else answer
 
 
 @router.get(

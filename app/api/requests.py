@@ -15,6 +15,7 @@ from pydantic import (
 from app.api.access import Caller
 from app.api.metadata import MOST_BYTES, Metadata
 from app.api.wire import Body, Reference, SessionId, Storable
+from app.errors import Code, Problem
 from app.intake.text import plain
 from app.intake.utterance import LONGEST_TEXT, Utterance
 from app.services.runs import Write
@@ -22,6 +23,8 @@ from projections.events.session import ClientEvent
 from projections.text import storable
 
 _SESSION = "s-20261020-0001"
+_APPS_OWN = {"claim_ref", "customer_id", "flow", "tags"}
+"""What the insurer states about a conversation, and a caller may not."""
 _NAMES_FOR_THE_CALLER = {"caller", "user", "human", "customer", "driver", "用户", "客户", "报案人"}
 
 Key = Annotated[str, Field(max_length=256), Storable]
@@ -55,6 +58,8 @@ class WriteRequest(SessionRequest):
 
     def write(self, caller: Caller, idempotency_key: str | None) -> Write:
         key = idempotency_key or None
+        if caller.device and (named := self.model_dump(include=_APPS_OWN, exclude_none=True, by_alias=True)):
+            raise Problem(Code.FORBIDDEN, f"A device token may not send {' or '.join(named)}.")
         return Write(
             self.session_id,
             caller.name,
@@ -63,6 +68,7 @@ class WriteRequest(SessionRequest):
             self.claim_ref,
             self.customer_id,
             flow=self.flow,
+            conversation=caller.conversation_in(self.session_id),
             metadata=self.metadata,
         )
 

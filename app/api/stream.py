@@ -12,6 +12,7 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from app.api.answers import ChatAnswer
 from app.api.problems import UNEXPECTED, ProblemBody, problem_body
+from app.api.tails import chat_answer
 from app.api.wire import Body, FieldBody
 from app.errors import Problem
 from app.intake.utterance import Utterance
@@ -85,24 +86,26 @@ async def stream_chat(service: Service, write: Write, utterance: Utterance) -> E
     await asyncio.wait((accepted, turn), return_when=asyncio.FIRST_COMPLETED)
     if not accepted.done():
         await turn
-    events = _events(write.session_id, accepted.result(), turn)
+    events = _events(write, accepted.result(), turn)
     return EventSourceResponse(events, sep="\n", shutdown_grace_period=service.settings.turn_timeout + 10)
 
 
 async def _events(
-    session_id: str, run_id: str, turn: asyncio.Future[Answered]
+    write: Write, run_id: str, turn: asyncio.Future[Answered]
 ) -> AsyncIterator[ServerSentEvent]:
-    yield _sent(AcceptedEvent(event="accepted", data=Accepted(session_id=session_id, run_id=run_id)))
+    yield server_sent(
+        AcceptedEvent(event="accepted", data=Accepted(session_id=write.session_id, run_id=run_id))
+    )
     try:
-        answer = ChatAnswer.of(await turn)
+        answer = chat_answer(write, await turn)
     except Exception as error:
         if not isinstance(error, Problem):
             _logger.error("request_failed", exc_info=error)
         problem = error if isinstance(error, Problem) else UNEXPECTED
-        yield _sent(ErrorEvent(event="error", data=problem_body(problem)))
+        yield server_sent(ErrorEvent(event="error", data=problem_body(problem)))
     else:
         for event in _after_commit(answer):
-            yield _sent(event)
+            yield server_sent(event)
 
 
 def _after_commit(answer: ChatAnswer) -> Iterator[Body]:
@@ -115,6 +118,8 @@ def _after_commit(answer: ChatAnswer) -> Iterator[Body]:
     yield DoneEvent(event="done", data=answer)
 
 
-def _sent(event: Body) -> ServerSentEvent:
+def server_sent(event: Body, event_id: str | None = None) -> ServerSentEvent:
     parts = event.model_dump(mode="json", by_alias=True)
-    return ServerSentEvent(json.dumps(parts["data"], ensure_ascii=False), event=parts["event"], sep="\n")
+    return ServerSentEvent(
+        json.dumps(parts["data"], ensure_ascii=False), event=parts["event"], id=event_id, sep="\n"
+    )

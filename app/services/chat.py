@@ -13,6 +13,7 @@ from app.errors import Code, Problem
 from app.intake.flow import Flow
 from app.intake.utterance import Utterance
 from app.services.arrival import Arrival
+from app.services.devices import require_current
 from app.services.limits import require_model_calls, require_room
 from app.services.runs import Idempotency, Write, abandoning, commit_with, new_run, report_closed
 from app.services.service import Service
@@ -82,6 +83,7 @@ def _open(
 ) -> tuple[list[Event], _Opened | None]:
     """Opens nothing for a request that has been answered before."""
     session = snapshot.state
+    require_current(session, arrival.write.conversation)
     earlier = arrival.idempotency.earlier(session)
     if earlier and earlier.result_seq:
         return [], None

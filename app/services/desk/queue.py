@@ -28,7 +28,7 @@ class Waiting(View):
     updated_at: datetime
     waiting_since: datetime | None = Field(description="Null while an advisor has had the last word.")
     held_by: str | None
-    new: bool = Field(description="No advisor has looked at it since it opened.")
+    new: bool = Field(description="Its holder, or else any advisor, has not read it since it opened.")
     unread: int = Field(
         description="The caller's messages that its holder, or else any advisor, has not read."
     )
@@ -88,8 +88,9 @@ async def _page(service: Service, found: Sequence[CaseRow], limit: int) -> Queue
 
 def _waiting(service: Service, row: CaseRow, readings: Sequence[Reading]) -> Waiting:
     holder = None if row.closed_at else row.advisor
-    read_to = max((each.seq for each in readings if holder in (None, each.advisor)), default=0)
-    was_seen = row.advisor or not row.opened_at or any(each.at >= row.opened_at for each in readings)
+    readings = [each for each in readings if holder in (None, each.advisor)]
+    read_to = max((each.seq for each in readings), default=0)
+    was_seen = row.closed_at or any(each.at >= (row.opened_at or each.at) for each in readings)
     return Waiting(
         session_id=id_of(row.stream),
         conversation=row.conversation,

@@ -9,6 +9,7 @@ from fastapi import Depends, Form, Query, Response
 
 from app.advisor.drafter import SCENARIOS
 from app.api.advisor.draft_bodies import RunBody
+from app.api.waiting import while_connected
 from app.api.wire import ConversationNumber, Named
 from app.errors import Code, Problem
 from app.services.desk.cases import Order, release, reopen, take
@@ -95,7 +96,8 @@ async def wait_for_claim(
     version: int,
     wait: Seconds = 0,
 ) -> Response:
-    return outdated(await wait_for_change(visit.service, session, conversation, version, wait))
+    change = wait_for_change(visit.service, session, conversation, version, wait)
+    return outdated(await while_connected(visit.request, change))
 
 
 @router.post("/ui/claim/take")

@@ -1,5 +1,6 @@
 """The queue's page, and the list of closed cases."""
 
+import asyncio
 import hashlib
 import secrets
 import time
@@ -8,7 +9,9 @@ from urllib.parse import unquote
 
 from fastapi import Query, Response
 
+from app.api.waiting import while_connected
 from app.services.desk.queue import Queue, read_backlog, read_closed, read_queue
+from app.services.service import Service
 from app.web.desk.waiting import Seconds, outdated
 from app.web.routing import page_router
 from app.web.visit import Advisor, TheVisit
@@ -33,7 +36,8 @@ async def queue(_: Advisor, visit: TheVisit, cursor: str | None = None) -> Respo
         cursor=cursor,
         version=_version(waiting),
         open_cases=sum(load.cases for load in loads.values()),
-        injuries=loads["injury"].unheld,
+        injuries=loads["injury"].unheld
+        + sum(each.injury and each.new for each in waiting.items if each.held_by),
         just_closed=latest[0] if latest else None,
         nonce=secrets.token_urlsafe(12),
     )
@@ -43,12 +47,7 @@ async def queue(_: Advisor, visit: TheVisit, cursor: str | None = None) -> Respo
 async def wait_for_queue(
     _: Advisor, visit: TheVisit, version: str, wait: Seconds = 0, cursor: str | None = None
 ) -> Response:
-    """Any session may change the queue, so there is no one stream to wait for."""
-    service, ends = visit.service, time.monotonic() + wait
-    while _version(await read_queue(service, cursor)) == version:
-        if time.monotonic() >= ends or service.watcher.is_closed:
-            break
-        await service.watcher.wait_any({}, _LOOK_EVERY)
+    await while_connected(visit.request, _until_changed(visit.service, cursor, version, wait))
     # Also at the time-out, since the waits that the page shows have grown.
     return outdated(True)
 
@@ -62,6 +61,15 @@ async def closed_cases(
 ) -> Response:
     cases = await read_closed(visit.service, cursor, session_id=storable(session).strip())
     return visit.render("desk/closed.html", queue=cases, cursor=cursor, sought=session)
+
+
+async def _until_changed(service: Service, cursor: str | None, version: str, seconds: float) -> None:
+    """Any session may change the queue, so there is no one stream to wait for."""
+    ends = time.monotonic() + seconds
+    while time.monotonic() < ends and not service.watcher.is_closed:
+        if _version(await read_queue(service, cursor)) != version:
+            return
+        await asyncio.sleep(_LOOK_EVERY)
 
 
 def _version(queue: Queue) -> str:

@@ -3,10 +3,10 @@ desk:
   none: Nobody is waiting | 没有待处理的案件
   none_next: A session comes here when it is handed off, or when its report is finished. | 会话转人工或报案完成后，会出现在这里。
   offline: The service does not answer, so this page may be out of date. It keeps trying. | 无法连接服务，页面可能不是最新的。正在重试。
-  injuries: "Injuries that nobody has taken: {count} | 尚无人接手的有人受伤案件：{count} 件"
+  injuries: "Injuries that wait for an advisor: {count} | 等待处理的有人受伤案件：{count} 件"
   title_injuries: 🔴 {count} hurt | 🔴 {count} 件受伤
   waiting: Waiting | 已等待
-  just_now: just now | 刚刚
+  just_now: under 1 min | 不到 1 分钟
   minutes: "{minutes} min | {minutes} 分钟"
   hours: "{hours} h {minutes} min | {hours} 小时 {minutes} 分"
   days: "{days} days | {days} 天"
