@@ -12,8 +12,10 @@ from app.api.requests import ChatRequest, GetInfoRequest, SetInfoRequest, WriteR
 from app.api.spec import event_stream
 from app.api.stream import ChatEvent, stream_chat
 from app.api.tails import Tails, chat_answer
+from app.api.whole_numbers import recorded_resume
 from app.api.wire import IdempotencyKey, ReceiptBody, SessionId
 from app.errors import Code, Problem
+from app.services.audit.whole_numbers import record_whole_numbers
 from app.services.chat import chat
 from app.services.delete_session import delete_session
 from app.services.devices import require_current
@@ -38,7 +40,7 @@ async def post_chat(
     write = body.write(caller, idempotency_key)
     if stream:
         return await stream_chat(service, write, body.utterance())
-    return chat_answer(write, await chat(service, write, body.utterance()))
+    return await chat_answer(service, write, await chat(service, write, body.utterance()))
 
 
 @router.post(
@@ -63,9 +65,11 @@ async def post_set_info(
 
 
 @router.post("/get_info", summary="Read a confirmed field, or a group")
-async def post_get_info(body: GetInfoRequest, _: ClaimsApp, service: TheService) -> GetInfoAnswer:
+async def post_get_info(body: GetInfoRequest, caller: ClaimsApp, service: TheService) -> GetInfoAnswer:
     bind_contextvars(session_id=body.session_id)
     value = await get_info(service, body.session_id, body.key)
+    shown = value.values() if isinstance(value, dict) else [value]
+    await record_whole_numbers(service, body.session_id, caller.name, shown)
     return GetInfoAnswer(session_id=body.session_id, key=body.key, value=value)
 
 
@@ -86,7 +90,9 @@ async def get_session(session_id: SessionId, caller: AppOrDevice, service: TheSe
     if (live := snapshot.state.live) is None:
         raise Problem(Code.NOT_FOUND, f"The session {session_id} has no live conversation.")
     answer = ResumeAnswer.of(live, snapshot.stream, service)
-    return Tails(live, service.flows.of(live)).resume(answer) if caller.device else answer
+    if caller.device:
+        return Tails(live, service.flows.of(live)).resume(answer)
+    return await recorded_resume(service, caller.name, answer)
 
 
 @router.get(

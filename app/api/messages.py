@@ -18,6 +18,7 @@ from app.api.tails import Tails
 from app.api.waiting import while_connected
 from app.api.wire import Body, SessionId
 from app.errors import Code, Problem
+from app.services.audit.whole_numbers import record_whole_numbers
 from app.services.devices import issue_token
 from app.services.messages import News, wait_for_messages
 from app.services.service import Service
@@ -81,7 +82,7 @@ async def get_messages(
     own = caller.conversation_in(session_id)
     news = await while_connected(request, wait_for_messages(service, session_id, after, wait, own))
     return Messages(
-        items=_bodies(service, caller, session_id, news),
+        items=await _bodies(service, caller, session_id, news),
         stage_code=news.conversation.stage,
         with_advisor=news.conversation.advisor is not None,
     )
@@ -114,7 +115,7 @@ async def _events(
     device, number = caller.device, news.conversation.number
     try:
         while not service.watcher.is_closed:
-            for body in _bodies(service, caller, session_id, news):
+            for body in await _bodies(service, caller, session_id, news):
                 yield server_sent(MessageEvent(event="message", data=body), str(body.seq))
                 after = body.seq
             seconds = (device.expires_at - service.now()).total_seconds() if device else _LONGEST_WAIT
@@ -128,8 +129,9 @@ async def _events(
         yield server_sent(ErrorEvent(event="error", data=problem_body(problem)))
 
 
-def _bodies(service: Service, caller: Caller, session_id: str, news: News) -> list[MessageBody]:
+async def _bodies(service: Service, caller: Caller, session_id: str, news: News) -> list[MessageBody]:
     bodies = [MessageBody.of(message, session_stream(session_id), service) for message in news.messages]
-    if caller.device is None or not bodies:
-        return bodies
-    return list(map(Tails(news.conversation, service.flows.of(news.conversation)).message, bodies))
+    if caller.device:
+        return list(map(Tails(news.conversation, service.flows.of(news.conversation)).message, bodies))
+    await record_whole_numbers(service, session_id, caller.name, (body.text for body in bodies))
+    return bodies

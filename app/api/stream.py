@@ -86,18 +86,18 @@ async def stream_chat(service: Service, write: Write, utterance: Utterance) -> E
     await asyncio.wait((accepted, turn), return_when=asyncio.FIRST_COMPLETED)
     if not accepted.done():
         await turn
-    events = _events(write, accepted.result(), turn)
+    events = _events(service, write, accepted.result(), turn)
     return EventSourceResponse(events, sep="\n", shutdown_grace_period=service.settings.turn_timeout + 10)
 
 
 async def _events(
-    write: Write, run_id: str, turn: asyncio.Future[Answered]
+    service: Service, write: Write, run_id: str, turn: asyncio.Future[Answered]
 ) -> AsyncIterator[ServerSentEvent]:
     yield server_sent(
         AcceptedEvent(event="accepted", data=Accepted(session_id=write.session_id, run_id=run_id))
     )
     try:
-        answer = chat_answer(write, await turn)
+        answer = await chat_answer(service, write, await turn)
     except Exception as error:
         if not isinstance(error, Problem):
             _logger.error("request_failed", exc_info=error)

@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 
 from app.api.answers import ChatAnswer, MessageBody, QuestionBody, ResumeAnswer
+from app.api.whole_numbers import recorded_turn
 from app.api.wire import FieldBody
 from app.intake.flow import Flow
 from app.intake.redaction import redact
 from app.services.chat import Answered
 from app.services.runs import Write
+from app.services.service import Service
 from projections.conversation import Conversation
 
 _TAIL = 4
@@ -57,10 +59,12 @@ class Tails:
         return {key: _tail_of(body) if key in self._keys else body for key, body in fields.items()}
 
 
-def chat_answer(write: Write, answered: Answered) -> ChatAnswer:
+async def chat_answer(service: Service, write: Write, answered: Answered) -> ChatAnswer:
     """Only a device's write names its conversation."""
     answer = ChatAnswer.of(answered)
-    return Tails(answered.conversation, answered.flow).chat(answer) if write.conversation else answer
+    if write.conversation:
+        return Tails(answered.conversation, answered.flow).chat(answer)
+    return await recorded_turn(service, write.actor, answer)
 
 
 def _tail_of(body: FieldBody) -> FieldBody:
