@@ -9,7 +9,8 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from projections.events import Recorded
 
 State = TypeVar("State")
-Ref = tuple[Literal["claim", "customer"], str]
+Ref = tuple[Literal["claim", "customer", "typed_claim", "plate", "mobile", "mobile_tail", "lone_tail"], str]
+"""What a conversation can be found by. A lone tail is that of a mobile which it does not hold whole."""
 NoticeType = Literal[
     "claim.finished",
     "claim.handed_off",

@@ -1,5 +1,7 @@
 """The names of streams and of runs."""
 
+from datetime import date
+
 SESSION_ID = r"^[A-Za-z0-9._:@-]{1,128}$"
 SESSION = "session/"
 ACCESS = "access/"
@@ -15,6 +17,11 @@ def session_stream(session_id: str) -> str:
 def access_stream(session_id: str) -> str:
     """Who has seen a session's sealed content."""
     return ACCESS + session_id
+
+
+def searches_of(day: date) -> str:
+    """Stands for a session id in the access stream of that day's searches. No real id has a tilde."""
+    return f"searches~{day}"
 
 
 def drafts_stream(session_id: str) -> str:

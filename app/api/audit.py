@@ -4,10 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from app.api.access import Auditor, TheService
+from app.api.access import Allow, Auditor, Caller, TheService
 from app.api.wire import SessionId
 from app.services.audit.events import AccessPage, EventPage, list_accesses, list_events
 from app.services.audit.run import Run, read_run
+from app.services.audit.search import PersonalSearch, search_sessions
 from app.services.audit.sessions import Search, SessionPage, list_sessions
 from app.services.audit.state import Diff, State, diff_between, state_at
 from app.services.audit.why import FieldHistory, field_history
@@ -33,6 +34,15 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 @router.get("/sessions", summary="Find sessions, newest first")
 async def get_sessions(search: Annotated[Search, Query()], _: Auditor, service: TheService) -> SessionPage:
     return await list_sessions(service, search)
+
+
+@router.post("/sessions/search", summary="Find sessions by a plate, a mobile, a claim or a customer")
+async def post_search_sessions(
+    search: PersonalSearch,
+    caller: Annotated[Caller, Depends(Allow("auditor", "advisor"))],
+    service: TheService,
+) -> SessionPage:
+    return await search_sessions(service, search, caller.name)
 
 
 @router.get("/sessions/{session_id}/events", summary="List the events, oldest first")

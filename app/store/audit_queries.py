@@ -1,19 +1,16 @@
-"""The audit's cold queries: a whole stream, the list of sessions, and the templates of old prompts."""
+"""The audit's cold queries: a whole stream, and the templates of old prompts."""
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import select, tuple_
+from sqlalchemy import select
 
 from app.store.database import Database, Row
 from app.store.keyring import Wrapped
-from app.store.schema import stream_heads, templates
+from app.store.schema import templates
 from projections.envelope import Envelope
-from projections.streams import SESSION
 
 # The driver fails a whole read on a time or on JSON that Python cannot hold. Only a forgery has either,
 # so it comes back changed, and fails the chain's check.
@@ -27,27 +24,6 @@ FROM events LEFT JOIN data_keys USING (stream, seq)
 WHERE stream = %s
 ORDER BY seq
 """
-
-
-class Head(NamedTuple):
-    stream: str
-    seq: int
-    started_at: datetime
-    updated_at: datetime
-    stage: str | None
-    reason: str | None
-    flags: list[str]
-
-
-@dataclass(frozen=True, slots=True)
-class HeadFilter:
-    stream: str | None = None
-    stage: str | None = None
-    reason: str | None = None
-    flag: str | None = None
-    refs: tuple[str, ...] = ()
-    since: datetime | None = None
-    until: datetime | None = None
 
 
 async def whole_stream(database: Database, stream: str) -> tuple[list[Envelope], dict[int, Wrapped]]:
@@ -67,35 +43,6 @@ def _data(text: str) -> dict[str, Any]:
         with suppress(ValueError):
             return dict(from_json(text))
     return {"unparsed": text}
-
-
-async def newest_sessions(
-    database: Database, wanted: HeadFilter, after: tuple[datetime, str] | None, limit: int
-) -> list[Head]:
-    """By start, which never changes: a session that moves on while pages are read is listed once."""
-    heads = stream_heads.c
-    equal = {"stream": wanted.stream, "stage": wanted.stage, "reason": wanted.reason}
-    matches = (
-        select(*(heads[name] for name in Head._fields))
-        .where(heads.stream.startswith(SESSION))
-        .filter_by(**{name: value for name, value in equal.items() if value is not None})
-    )
-    if wanted.flag:
-        matches = matches.where(heads.flags.contains([wanted.flag]))
-    if wanted.since:
-        matches = matches.where(heads.started_at >= wanted.since)
-    if wanted.until:
-        matches = matches.where(heads.started_at < wanted.until)
-    if after:
-        matches = matches.where(tuple_(heads.started_at, heads.stream) < after)
-    if wanted.refs:
-        # A ref has few sessions. Unfenced, the planner may walk all sessions by start to find them.
-        matches = select(
-            matches.where(heads.refs.contains(list(wanted.refs))).cte().prefix_with("MATERIALIZED")
-        )
-    listed = matches.selected_columns
-    page = matches.order_by(listed.started_at.desc(), listed.stream.desc()).limit(limit)
-    return [Head(*row) for row in await database.query(page, slow=True)]
 
 
 async def load_templates(database: Database, digests: Collection[str]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from typing import Annotated
 
-from fastapi import Depends, Query, Response
+from fastapi import Query, Response
 
 from app.errors import Code, Problem
 from app.services.reports import REPORTS
@@ -15,30 +15,26 @@ from app.web.visit import Auditor, TheVisit
 router = page_router()
 
 Day = Annotated[date | None, Blank]
-
-
-async def _days(
-    _: Auditor,
-    visit: TheVisit,
-    first: Annotated[Day, Query(alias="from")] = None,
-    last: Annotated[Day, Query(alias="to")] = None,
-) -> Days:
-    return days_between(visit.service, first, last)
-
-
-AuditorsDays = Annotated[Days, Depends(_days)]
+First = Annotated[Day, Query(alias="from")]
+Last = Annotated[Day, Query(alias="to")]
 
 
 @router.get("/ui/reports")
-async def reports(days: AuditorsDays, visit: TheVisit) -> Response:
-    rows = {name: await each.read(visit.service, days) for name, each in REPORTS.items() if each.is_summary}
+async def reports(_: Auditor, visit: TheVisit, first: First = None, last: Last = None) -> Response:
     today = visit.service.now().date()
     recent = {length: Days(today - timedelta(length - 1), today) for length in (7, 30, 90)}
+    if first and first > (last or today):
+        return visit.render("reports.html", 422, days=Days(first, last or today), rows=None, recent=recent)
+    days = days_between(visit.service, first, last)
+    rows = {name: await each.read(visit.service, days) for name, each in REPORTS.items() if each.is_summary}
     return visit.render("reports.html", days=days, rows=rows, recent=recent)
 
 
 @router.get("/ui/reports/csv")
-async def spreadsheet(name: str, days: AuditorsDays, visit: TheVisit) -> Response:
+async def spreadsheet(
+    name: str, _: Auditor, visit: TheVisit, first: First = None, last: Last = None
+) -> Response:
+    days = days_between(visit.service, first, last)
     if name not in REPORTS:
         raise Problem(Code.NOT_FOUND, f"There is no such report. There are {', '.join(REPORTS)}.")
     rows = await REPORTS[name].read(visit.service, days)

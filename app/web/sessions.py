@@ -2,37 +2,51 @@
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Form, Query, Response
+from pydantic import ConfigDict
 
-from app.intake.stages import STAGES
-from app.services.audit.sessions import FLAGS, Search, list_sessions
-from app.web.routing import page_router
+from app.services.audit.sessions import FLAGS, Filters, ReversedDates
+from app.web import searching
+from app.web.rendering import link
+from app.web.routing import page_router, see_other
 from app.web.strings import catalogue
 from app.web.visit import Auditor, TheVisit
 
 router = page_router()
 
 
-class Filters(Search):
+class Asked(Filters):
+    # The language and the form's token come with the filters.
+    model_config = ConfigDict(extra="ignore")
+
     q: str = ""
-    """A session id or a claim reference."""
+    """A session id, a claim reference, a plate or a mobile."""
+    sealed: str = ""
+    """In place of `q`."""
+
+
+@router.post("/ui/sessions")
+async def submit(asked: Annotated[Asked, Form()], _: Auditor, visit: TheVisit) -> Response:
+    filters = asked.model_dump(exclude_defaults=True, exclude={"q"})
+    return see_other(link("sessions", **filters | searching.for_an_address(visit.service, asked.q.strip())))
 
 
 @router.get("/ui/sessions")
-async def sessions(filters: Annotated[Filters, Query()], _: Auditor, visit: TheVisit) -> Response:
-    wanted = filters.q.strip()
-    page = await list_sessions(visit.service, filters.model_copy(update={"claim_ref": wanted}))
-    items = page.items
-    if wanted and not filters.cursor:
-        by_id = await list_sessions(visit.service, filters.model_copy(update={"session_id": wanted}))
-        items = by_id.items + [item for item in items if item not in by_id.items]
+async def sessions(asked: Annotated[Asked, Query()], caller: Auditor, visit: TheVisit) -> Response:
+    typed = searching.unsealed(visit.service, asked.sealed) if asked.sealed else asked.q
+    try:
+        page = await searching.search(visit.service, asked, typed, caller.name)
+    except ReversedDates:
+        page = None
+    named = (key.removeprefix("handoff.") for key in catalogue() if key.startswith("handoff."))
     return visit.render(
         "sessions.html",
-        filters=filters,
-        is_filtered=any(filters.model_dump(exclude={"limit"}).values()),
-        items=items,
-        cursor=page.next,
-        stages=STAGES,
-        reasons=[key.removeprefix("handoff.") for key in catalogue() if key.startswith("handoff.")],
+        200 if page else 422,
+        filters=asked,
+        typed=typed,
+        is_filtered=any(asked.model_dump(exclude={"limit"}).values()),
+        page=page,
+        stages=visit.strings.labels.stages,
+        reasons=dict.fromkeys((*visit.strings.labels.handoffs, *named)),
         flags=FLAGS,
     )

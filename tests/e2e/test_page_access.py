@@ -21,6 +21,7 @@ ALLOWED = {
         for page in ("inspector", "dispute", "run")
         for method in ("GET", "POST")
     },
+    "POST /ui/sessions": {"auditor"},
     "POST /ui/export": {"auditor"},
     **{
         f"GET /ui/{page}": {"advisor"} for page in ("desk", "desk/wait", "desk/closed", "claim", "claim/wait")

@@ -114,7 +114,7 @@ def test_marks_that_turn_text_around_are_spelled_out(api, visitor, session_id):
         ("/ui/run?id=%00~~", 404, "no such run"),
         ("/ui/sessions?stage=9", 422, "stage: expected"),
         ("/ui/sessions?q=%00%ED%A0%BD&stage=&since=", 200, "No session matches"),
-        ("/ui/reports?from=2026-10-21&to=2026-10-20", 422, "after it ends"),
+        ("/ui/reports?from=2026-10-21&to=2026-10-20", 422, "The first date is after the last"),
         ("/ui/reports?from=&to=0001-01-01", 200, "No conversations"),
         ("/ui/reports/csv?name=secrets", 404, "no such report"),
         ("/ui/desk?cursor=x", 422, "cursor: expected"),
@@ -134,7 +134,7 @@ def test_the_list_pages_through_a_claim_s_sessions_and_keeps_its_filter(api, vis
     found, following = [], [f"/ui/sessions?q={session_id}&limit=2"]
     while following:
         page = visitor.get(html.unescape(following[0])).text
-        found += re.findall(r'inspector\?session=(.+?)"', page)
+        found += re.findall(r'inspector\?session=(.+?)["&]', page)
         following = re.findall('rel="next" href="(.+?)"', page)
     assert sorted(found) == sorted(wanted)
 

@@ -220,10 +220,11 @@ def test_sessions_are_found_newest_first_by_each_filter(world, session_id):
     world.api.session(session_id + "d").delete()
 
     def found(**query):
-        listed = pages(world, "/sessions", **{"customerId": session_id, "limit": 1} | query)
+        given = {name: value for name, value in ({"customerId": session_id} | query).items() if value}
+        listed = pages(world, "/sessions", limit=1, **given)
         return "".join(item["sessionId"].removeprefix(session_id) for page in listed for item in page)
 
-    assert found() == found(customerId="", since="2020-03-01", until="2020-03-03") == "dcba"
+    assert found() == found(customerId=None, since="2020-03-01", until="2020-03-03") == "dcba"
     assert found(stage="0003") == found(reason="injury") == found(claimRef=session_id + "a") == "a"
     assert found(flag="deleted") == found(sessionId=session_id + "d") == "d"
     assert found(since="2020-03-02", until="2020-03-02") == "cb"

@@ -27,13 +27,16 @@ def sessions(
     until: Annotated[str | None, typer.Option(help="Started by this day, or before this instant.")] = None,
     claim_ref: Annotated[str | None, typer.Option(help="A claimRef that a write carried.")] = None,
     customer_id: Annotated[str | None, typer.Option(help="A customerId that a write carried.")] = None,
+    plate: Annotated[str | None, typer.Option(help="Either party's. The search is recorded.")] = None,
+    mobile: Annotated[str | None, typer.Option(help="Whole, or its tail. The search is recorded.")] = None,
     cursor: Annotated[str | None, typer.Option(help="Go on from an earlier page.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=1000)] = 50,
     as_json: AsJson = False,
 ) -> None:
-    """Find sessions, newest first."""
+    """Find sessions, newest first. With a stage or a reason, each conversation is listed."""
     from app.cli.audit.pages import sessions_page
     from app.cli.audit.text import show
+    from app.services.audit.search import PersonalSearch, search_sessions
     from app.services.audit.sessions import Search, list_sessions
 
     search = Search(
@@ -48,7 +51,14 @@ def sessions(
         cursor=cursor,
         limit=limit,
     )
-    show(with_service(lambda service: list_sessions(service, search)), None if as_json else sessions_page)
+    if plate is None and mobile is None:
+        found = with_service(lambda service: list_sessions(service, search))
+    elif session_id is None:
+        personal = PersonalSearch(plate=plate, mobile=mobile, **search.model_dump(exclude={"session_id"}))
+        found = with_service(lambda service: search_sessions(service, personal, actor()))
+    else:
+        raise typer.BadParameter("an ID does not go with --plate or --mobile")
+    show(found, None if as_json else sessions_page)
 
 
 @commands.command()

@@ -19,14 +19,17 @@ def sessions_page(page: SessionPage) -> Iterator[RenderableType]:
     table = text.table("session", "started", "events", "stage", "flags")
     table.columns[0].no_wrap = all(len(item.session_id) <= _ID_KEPT_WHOLE for item in page.items)
     for item in page.items:
+        later = f" (conversation {item.conversation})" if (item.conversation or 1) > 1 else ""
         table.add_row(
-            one_line(item.session_id, "bold"),
+            one_line(item.session_id, "bold").append(later, "dim"),
             f"{item.started_at:%Y-%m-%d %H:%M}",
             str(item.seq),
-            text.stage(item.stage_code, item.reason),
+            text.stage(item.stage_code, item.reason, item.stage),
             one_line(" ".join(item.flags), "yellow"),
         )
     yield table if page.items else "No session matches."
+    if page.total:
+        yield Text(f"Conversations that match: {page.total}", "dim")
     if page.next:
         yield Text(f"There are more: add --cursor {page.next}", "dim")
 
@@ -37,7 +40,11 @@ def state_page(state: State) -> Iterator[RenderableType]:
     table = text.table("field", "value", "status", "source", "event")
     for key, field in state.fields.items():
         table.add_row(
-            text.field_name(key), text.value(field), text.status(field), field.source, f"#{field.seq}"
+            text.field_name(key, field.label),
+            text.value(field),
+            text.status(field),
+            field.source,
+            f"#{field.seq}",
         )
     if state.fields:
         yield from ("", table)
@@ -51,7 +58,11 @@ def diff_page(diff: Diff) -> Iterator[RenderableType]:
     yield text.labelled([*rows, ("stage", after if before == after else before + " → " + after)])
     table = text.table("field", "before", "after")
     for key, change in diff.fields.items():
-        table.add_row(text.field_name(key), _held(change.before), _held(change.after))
+        table.add_row(
+            text.field_name(key, change.after.label or change.before.label),
+            _held(change.before),
+            _held(change.after),
+        )
     yield from ("", table if diff.fields else "No field changed.")
     yield from _messages(diff.messages)
 
@@ -73,7 +84,7 @@ def _place(standing: Standing) -> str:
 def _standing(standing: Standing) -> Text:
     if standing.ended and standing.stage_code is None:
         return Text(f"{standing.ended} (--conversation {standing.conversation} shows how it ended)")
-    return text.stage(standing.stage_code, standing.reason) + (
+    return text.stage(standing.stage_code, standing.reason, standing.stage) + (
         f", {standing.ended}" if standing.ended else ""
     )
 

@@ -66,7 +66,7 @@ async def read_report(service: Service, session_id: str, number: int | None, act
 def _require_sound(service: Service, entries: Sequence[Entry], steps: Sequence[Step]) -> None:
     """Another system would act on the report, so a doubtful one is refused and not shown in part."""
     stream = entries[0].envelope.stream
-    if damage := damage_in(service, stream, entries):
+    if damage := damage_in(service, stream, [entry.envelope for entry in entries]):
         detail = f"The log of {id_of(stream)} is damaged at event {damage.seq}: {damage.reason}."
         raise Problem(Code.LOG_UNREADABLE, detail)
     for entry in (step.entry for step in steps):
