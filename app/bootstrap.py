@@ -26,6 +26,7 @@ from app.services.delivery.webhooks import register_webhooks
 from app.services.limits import RationedModel
 from app.services.service import Service
 from app.settings import Settings, parse_master_key
+from app.store.clock import CheckedClock
 from app.store.cluster import ClusterError, private_cluster
 from app.store.database import open_database
 from app.store.keyring import Keyring
@@ -62,7 +63,12 @@ def database_urls(settings: Settings) -> Iterator[Urls]:
 
 @asynccontextmanager
 async def open_log(
-    settings: Settings, urls: Urls, clock: Clock | None = None, flows: Flows | None = None
+    settings: Settings,
+    urls: Urls,
+    clock: Clock | None = None,
+    flows: Flows | None = None,
+    *,
+    check_clock: bool = True,
 ) -> AsyncIterator[Log]:
     keyring, flows = configured_keyring(settings), flows or configured_flows(settings)
     # A separate URL for locks means that the main one goes through a pooler.
@@ -75,14 +81,21 @@ async def open_log(
         await require_current_schema(database)
         keys = await load_service_keys(database, keyring)
         clock = clock or (lambda: datetime.now(settings.timezone))
+        if check_clock:
+            clock = CheckedClock(clock, database)
+            await clock.compare()
         yield Log(database, keyring, keys, clock, flows, cached_events=settings.cached_events)
 
 
 @asynccontextmanager
 async def open_service(
-    settings: Settings, *, model: ChatModel | None = None, clock: Clock | None = None
+    settings: Settings,
+    *,
+    model: ChatModel | None = None,
+    clock: Clock | None = None,
+    check_clock: bool = True,
 ) -> AsyncIterator[Service]:
-    """A model or a clock that is given replaces the configured one."""
+    """A model or a clock that is given replaces the configured one. Only a demo turns off `check_clock`."""
     flows = configured_flows(settings)
     async with AsyncExitStack() as stack:
         if model := model or configured_model(settings):
@@ -90,7 +103,7 @@ async def open_service(
         if fastgpt := configured_fastgpt(settings):
             stack.push_async_callback(fastgpt.close)
         urls = stack.enter_context(database_urls(settings))
-        log = await stack.enter_async_context(open_log(settings, urls, clock, flows))
+        log = await stack.enter_async_context(open_log(settings, urls, clock, flows, check_clock=check_clock))
         model = model and _rationed(model, settings, log)
         native = native_backend(settings, model)
         backend: Backend = native

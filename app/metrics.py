@@ -32,13 +32,21 @@ FIRST_ANSWERS = Histogram(
 CLOSINGS = Histogram(
     "claimlog_case_closing_seconds", "From a case's opening to its closing", ["reason"], buckets=_WAITS
 )
-JOB_FAILURES = Counter("claimlog_job_failures", "Steps of background jobs that failed", ["job"])
+JOB_FAILURES = Counter("claimlog_job_failures", "Steps of background jobs that failed", ["name"])
 WEBHOOK_POSTS = Counter("claimlog_webhook_posts", "Posts: delivered or failed", ["webhook", "outcome"])
 WEBHOOK_LAG = Gauge(
     "claimlog_webhook_lag", "Notices that wait", ["webhook"], multiprocess_mode="livemostrecent"
 )
 WEBHOOK_LAG_SECONDS = Gauge(
     "claimlog_webhook_lag_seconds", "The age of the oldest", ["webhook"], multiprocess_mode="livemostrecent"
+)
+VANISHED_HEADS = Counter("claimlog_vanished_heads", "Signed events that this process saw, and that are gone")
+CLOCK_ALARMS = Counter("claimlog_clock_alarms", "Readings of the clock that were far from the database's")
+STAMP_FAILURES = Counter("claimlog_stamp_failures", "Attempts to get a time stamp that failed")
+STAMP_LAG = Gauge(
+    "claimlog_stamp_lag_seconds",
+    "How long the oldest event has waited for a time stamp, while stamping fails",
+    multiprocess_mode="livemostrecent",
 )
 _ATTEMPTS = Histogram("claimlog_model_call_seconds", "Model calls", ["purpose", "status"], buckets=_SECONDS)
 _REPAIRS = Counter("claimlog_model_repairs", "Model calls that were repairs", ["purpose"])

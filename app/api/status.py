@@ -11,7 +11,7 @@ from pydantic import Field
 from app import metrics
 from app.api.access import TheService
 from app.api.wire import Body
-from app.errors import Problem
+from app.errors import Problem, SetupError
 from app.services.desk.queue import read_backlog
 
 router = APIRouter(tags=["service"])
@@ -54,8 +54,11 @@ async def get_metrics(service: TheService) -> Response:
     return Response(metrics.exposition() + queue, media_type="text/plain; version=0.0.4")
 
 
-@router.get("/keys", summary="The keys that sign receipts")
+@router.get("/keys", summary="The keys that sign receipts, newest first")
 async def keys(service: TheService) -> PublicKeys:
+    # A client may hold a receipt from a replica that learned of a new key first.
+    with suppress(Problem, SetupError):
+        await service.log.keys.refresh()
     items = [
         PublicKey(key_id=key_id, public_key=b64encode(key.public_bytes_raw()).decode())
         for key_id, key in service.log.keys.public_keys.items()

@@ -36,7 +36,7 @@ def demo(
     scripts = load_scripts()
 
     async def play() -> int:
-        async with open_service(settings, model=DemoModel(), clock=demo_clock) as service:
+        async with open_service(settings, model=DemoModel(), clock=demo_clock, check_clock=False) as service:
             return await play_demo(service, scripts, mix=mix)
 
     if added := asyncio.run(play()):

@@ -1,7 +1,7 @@
 """Reads streams and appends to them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -9,10 +9,13 @@ from functools import reduce
 from typing import Any, Generic, Literal, Protocol
 
 import psycopg
+import structlog
 from sqlalchemy import select
 
+from app import metrics, tracing
 from app.errors import Code, Problem
 from app.store.cache import ExpiringCache
+from app.store.clock import Clock as Clock
 from app.store.database import Database
 from app.store.keyring import CannotUnwrap, Keyring, Wrapped, data_key_name
 from app.store.schema import events as events_table
@@ -21,13 +24,14 @@ from app.store.statements import READ_TAIL, append_statement
 from projections.chain import BrokenChain, check_chain
 from projections.codec import DataKeys, Decoder, encode
 from projections.envelope import Envelope
-from projections.erasure import ERASURES
+from projections.erasure import ERASURES, erased_keys
 from projections.events import Event, Recorded, UnknownEvent
+from projections.events.session import ConversationDeleted
 from projections.fold import Fold, Notice, State
+from projections.portable import PortableReceipt
 from projections.signing import Receipt
 
-Clock = Callable[[], datetime]
-
+_logger = structlog.get_logger()
 _CACHE_SECONDS = 600
 """Bounds how long the words of a session that another process erased stay in this one's memory."""
 _NO_HISTORY = bytes(32)
@@ -110,15 +114,18 @@ class Log:
             raise Problem(Code.LOG_UNREADABLE, f"A row of {stream} holds what no event can.") from None
         if known.head:
             if not tail or (tail[0].seq, tail[0].hash) != (known.seq, known.head.hash):
-                # The database was restored from a backup.
-                self._cache.drop(stream)
+                self._forget_vanished(known)
                 return await self.read(stream, fold)
             tail = tail[1:]
             if any(envelope.type in ERASURES for envelope in tail):
                 # What is folded afresh cannot hold anything that a destroyed key opened.
                 self._cache.drop(stream)
                 return await self.read(stream, fold)
-        return self._remember(self._extended(known, tail, wrapped)) if tail else known
+        if not tail:
+            return known
+        snapshot = self._extended(known, tail, wrapped)
+        _require_keys(tail, wrapped)
+        return self._remember(snapshot)
 
     async def rewind(self, snapshot: Snapshot[State], seq: int) -> Snapshot[State]:
         """The state that the stream had at an earlier position."""
@@ -152,11 +159,14 @@ class Log:
         }
         statement = append_statement(append, at.head, keys, summary, listings, notices, self.keys)
         try:
-            await self.database.fetch(*statement)
-        except (psycopg.errors.UniqueViolation, psycopg.errors.DivisionByZero):
+            with tracing.span("append", {"claimlog.stream": stream, "claimlog.seq": head.seq}, "client"):
+                await self.database.fetch(*statement)
+        except (psycopg.errors.UniqueViolation, psycopg.errors.DivisionByZero) as refusal:
             # A statement whose acknowledgement was lost is sent again, and then conflicts with itself.
             stored = await self.envelope(stream, head.seq)
             if stored is None or stored.hash != head.hash:
+                if isinstance(refusal, psycopg.errors.DivisionByZero) and not at.damage:
+                    self._forget_vanished(at)
                 raise Conflict from None
         if notices:
             self.has_notices.set()
@@ -174,6 +184,7 @@ class Log:
         rows = await self.database.fetch(READ_TAIL, {"stream": stream, "known": known})
         wrapped = {row[1]: Wrapped(*row[-2:]) for row in rows if row[-1] is not None and row[1] > known}
         envelopes = [Envelope(*row[:-2]) for row in rows]
+        await self.keys.learn(envelope.key_id for envelope in envelopes)
         await self.flows.recall(self.database, envelopes)
         return envelopes, wrapped
 
@@ -204,6 +215,26 @@ class Log:
             raise Problem(Code.LOG_UNREADABLE, f"The log of {stream} cannot be read: {error}.") from None
         return Snapshot(stream, fold, state, tail[-1], decoder.data_key)
 
+    def _forget_vanished(self, seen: Snapshot[State]) -> None:
+        """After a restore, callers must still be served. But it may be a forgery, so it is never silent."""
+        self._cache.drop(seen.stream)
+        metrics.VANISHED_HEADS.inc()
+        _logger.error("head_vanished", receipt=PortableReceipt.of(seen.receipt).model_dump(mode="json"))
+
     def _remember(self, snapshot: Snapshot[State]) -> Snapshot[State]:
         self._cache.put(snapshot.stream, snapshot)
         return snapshot
+
+
+def _require_keys(tail: Sequence[Envelope], wrapped: dict[int, Wrapped]) -> None:
+    """With its key lost, a live conversation would read as erased, and go on without what was confirmed."""
+    for envelope in reversed(tail):
+        if envelope.type == ConversationDeleted.type:
+            return
+        lacks_key = envelope.key_commitment is not None and envelope.seq not in wrapped
+        if lacks_key and envelope.seq not in erased_keys(tail):
+            _logger.error("data_key_missing", stream=envelope.stream, seq=envelope.seq)
+            lost = f"The data key of event {envelope.seq} of {envelope.stream} is missing"
+            raise Problem(
+                Code.LOG_UNREADABLE, f"{lost}, and was not erased. Restore it, or erase the session."
+            )

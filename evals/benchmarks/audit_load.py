@@ -46,7 +46,7 @@ def load(settings: Settings, events: int, days: list[date], processes: int) -> N
 
 
 async def _play_demo(settings: Settings) -> None:
-    async with open_service(settings, model=DemoModel(), clock=demo_clock) as service:
+    async with open_service(settings, model=DemoModel(), clock=demo_clock, check_clock=False) as service:
         await play_demo(service, load_scripts())
 
 

@@ -58,4 +58,4 @@ async def test_a_job_outlives_its_failure_and_stops_with_the_process():
     async with running([Job("flaky", step, every=0)]):
         await again.wait()
     assert stopped.is_set()
-    assert b'claimlog_job_failures_total{job="flaky"} 1.0' in metrics.exposition()
+    assert b'claimlog_job_failures_total{name="flaky"} 1.0' in metrics.exposition()

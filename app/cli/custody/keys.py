@@ -12,7 +12,7 @@ from app.errors import SetupError
 if TYPE_CHECKING:
     from app.services.service import Service
 
-keys = typer.Typer(help="List the keys, or change the master key.", no_args_is_help=True)
+keys = typer.Typer(help="List the keys, or change the master key or the signing key.", no_args_is_help=True)
 
 
 @keys.command("list")
@@ -32,7 +32,8 @@ def list_keys(as_json: AsJson = False) -> None:
             typer.echo(json.dumps({"items": items, "masterKeys": masters}))
             return
         for key_id, key in public.items():
-            typer.echo(f"public key {key_id}  {key}")
+            retired = "" if key_id == log.keys.signer.key_id else " (retired: it only verifies)"
+            typer.echo(f"public key {key_id}  {key}{retired}")
         for name, count in wrapping.items():
             newest = " (the first in AGENT_MASTER_KEY)" if name == log.keyring.current_id else ""
             typer.echo(f"master key {name}  wraps {count} keys{newest}")
@@ -60,6 +61,19 @@ def rotate() -> None:
             cause = "Some do not unwrap" if done.stuck else "A server still has an older key first"
             raise SetupError(f"{left} keys still need an older master key, so keep it. {cause}.")
         typer.echo("This database needs no other master key. Its older backups do.")
+
+    with_service(run)
+
+
+@keys.command()
+def rotate_signing() -> None:
+    """Sign with a new key from now on. Running servers pick it up, and old signatures still verify."""
+
+    async def run(service: "Service") -> None:
+        await service.log.keys.add_signing_key()
+        signer = service.log.keys.signer
+        typer.echo(f"public key {signer.key_id}  {b64encode(signer.public_key.public_bytes_raw()).decode()}")
+        typer.echo("Publish it beside the older keys. A bundle needs every key that signed a part of it.")
 
     with_service(run)
 
