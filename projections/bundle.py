@@ -1,16 +1,17 @@
 """The evidence bundle: one stream in one JSON file, which anyone with the public key can check."""
 
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from projections.chain import BrokenChain
 from projections.envelope import Envelope, microseconds
+from projections.erasure import has_partial_erasure
 from projections.portable import Base64, Hex, Portable
 from projections.signing import PublicKeys, Receipt, Signer, Statement, is_signed
+from projections.stamps import NO_DEMAND, Demand, Stamp, worth_carrying
 from projections.verification import StoredStream, Verdict, templates_in, verify
 
 
@@ -37,15 +38,30 @@ class BundledKey(Portable):
 class Bundle(Portable):
     """It holds no public key, since a forger would put in their own."""
 
-    format: Literal["claimlog/bundle/1"]
+    format: Literal["claimlog/bundle/1", "claimlog/bundle/2"]
+    """1 wherever it can say all, since outsiders have verifiers for it."""
     stream: str
     exported_at: AwareDatetime
     events: list[BundledEvent] = Field(min_length=1)
     data_keys: list[BundledKey] | None = None
     """None when masked."""
     templates: dict[str, str] = Field(default_factory=dict)
+    stamps: list[Stamp] = Field(default_factory=list)
     key_id: str
     signature: Base64
+
+    @model_validator(mode="after")
+    def _stamps_need_format_2(self) -> Self:
+        if self.format == "claimlog/bundle/1" and "stamps" in self.model_fields_set:
+            raise ValueError("format 1 has no member stamps")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _members(self, every_member: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        members: dict[str, Any] = every_member(self)
+        if self.format == "claimlog/bundle/1":
+            del members["stamps"]
+        return members
 
     @classmethod
     def of(cls, stored: StoredStream, now: datetime, signer: Signer) -> Self:
@@ -61,23 +77,34 @@ class Bundle(Portable):
             key_id=signer.key_id,
             signature=b"",
         )
+        stamps = worth_carrying(stored.stamps, stored.envelopes)
+        if stamps or has_partial_erasure(stored.envelopes):
+            unsigned = unsigned.model_copy(update={"format": "claimlog/bundle/2", "stamps": stamps})
         return unsigned.model_copy(update={"signature": signer.sign(unsigned._statement())})
 
     def stored(self) -> StoredStream:
         envelopes = [Envelope(stream=self.stream, **dict(event)) for event in self.events]
         keys = None if self.data_keys is None else {each.seq: each.key for each in self.data_keys}
-        return StoredStream(self.stream, envelopes, data_keys=keys, templates=self.templates)
+        return StoredStream(
+            self.stream, envelopes, data_keys=keys, templates=self.templates, stamps=self.stamps
+        )
 
-    def verify(self, keys: PublicKeys, pins: list[Receipt]) -> Verdict:
-        verdict = verify(self.stored(), keys, pins)
-        if verdict.ok and not is_signed(self._statement(), self.key_id, self.signature, keys):
-            return replace(verdict, reason="the bundle was cut or changed after its export", pinned_to=None)
-        return verdict
+    def verify(self, keys: PublicKeys, pins: list[Receipt], demand: Demand = NO_DEMAND) -> Verdict:
+        verdict = verify(self.stored(), keys, pins, demand)
+        if verdict.first_bad_seq or is_signed(self._statement(), self.key_id, self.signature, keys):
+            return verdict
+        is_known = self.key_id in keys
+        reason = (
+            "was cut or changed after its export"
+            if is_known
+            else f"is signed by the unknown key {self.key_id}"
+        )
+        return Verdict(verdict.stream, verdict.events, reason=f"the bundle {reason}")
 
     def _statement(self) -> Statement:
         """Without it, whoever holds a bundle could drop its last turns and still pass."""
         last = self.events[-1]
-        return (
+        statement = (
             self.format,
             self.stream,
             last.seq,
@@ -86,6 +113,9 @@ class Bundle(Portable):
             None if self.data_keys is None else sorted(each.seq for each in self.data_keys),
             self.templates,
         )
+        if self.format == "claimlog/bundle/1":
+            return statement
+        return *statement, [stamp.model_dump(mode="json") for stamp in self.stamps]
 
 
 def _templates_used(stored: StoredStream) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Judges one stream, from a database or a bundle: its chain, its keys, and the receipts held against it."""
+"""Judges one stream, from a database or a bundle: its chain, its keys, and its receipts and stamps."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from projections.erasure import erased_keys
 from projections.events.base import Json
 from projections.prompt import digest_of_template
 from projections.signing import PublicKeys, Receipt
+from projections.stamps import NO_DEMAND, Demand, Stamp, Stamped, stamped_by, unmet
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class StoredStream:
     data_keys: Mapping[int, bytes | None] | None = field(default=None, repr=False)
     """None when masked. A key is None if it is there and does not unwrap."""
     templates: Mapping[str, str] = field(default_factory=dict)
+    stamps: Sequence[Stamp] = ()
 
     def keys_at_hand(self) -> dict[int, bytes]:
         return {seq: key for seq, key in (self.data_keys or {}).items() if key is not None}
@@ -41,13 +43,16 @@ class Verdict:
     reason: str | None = None
     pinned_to: int | None = None
     """The highest seq that a receipt or a checkpoint vouched for."""
+    stamped: Stamped | None = None
 
     @property
     def ok(self) -> bool:
         return self.reason is None
 
 
-def verify(stored: StoredStream, keys: PublicKeys, pins: Sequence[Receipt] = ()) -> Verdict:
+def verify(
+    stored: StoredStream, keys: PublicKeys, pins: Sequence[Receipt] = (), demand: Demand = NO_DEMAND
+) -> Verdict:
     """`pins` are this stream's receipts, kept elsewhere, whose signatures the caller has checked."""
     try:
         check_chain(stored.stream, _rows(stored), keys)
@@ -55,10 +60,16 @@ def verify(stored: StoredStream, keys: PublicKeys, pins: Sequence[Receipt] = ())
         if stored.data_keys is not None:
             _check_keys(stored.envelopes, stored.data_keys)
             _check_content(stored)
+        stamped = stamped_by(stored.stamps, stored.envelopes, demand.trusted)
     except BrokenChain as broken:
         return Verdict(stored.stream, len(stored.envelopes), broken.seq, broken.reason)
-    pinned_to = max((pin.seq for pin in pins), default=None)
-    return Verdict(stored.stream, len(stored.envelopes), pinned_to=pinned_to)
+    return Verdict(
+        stored.stream,
+        len(stored.envelopes),
+        reason=unmet(demand, stamped, stored.envelopes),
+        pinned_to=max((pin.seq for pin in pins), default=None),
+        stamped=stamped,
+    )
 
 
 def templates_in(content: Any) -> Iterator[str]:

@@ -14,8 +14,12 @@ from app.services.delivery import feed
 from app.services.delivery.endpoints import measure_lag
 from app.services.delivery.webhooks import deliver
 from app.services.service import Service
+from app.services.stamping.stamp import stamp_if_due
+from app.store.clock import CheckedClock
+from app.store.log import Log
 
 _LEAST_PAUSE_AFTER_FAILURE = 1.0
+_REFRESH_SECONDS = 10.0
 _logger = structlog.get_logger()
 
 
@@ -30,7 +34,10 @@ class Job:
 
 
 def jobs(service: Service) -> list[Job]:
+    stamps = Job("stamps", partial(stamp_if_due, service), every=service.settings.tsa_interval)
     return [
+        Job("refresh", partial(_refresh, service.log), every=_REFRESH_SECONDS),
+        *([stamps] if service.settings.tsa_url else []),
         Job("listings", service.listings.complete, every=30),
         Job("erasures", partial(finish_erasures, service), every=3600),
         # The pause gathers a busy process's notices into one transaction.
@@ -42,6 +49,14 @@ def jobs(service: Service) -> list[Job]:
             for hook in service.settings.webhooks
         ),
     ]
+
+
+async def _refresh(log: Log) -> None:
+    """Another process may have added a signing key, and the database's clock may have been set."""
+    if isinstance(log.clock, CheckedClock):
+        await log.clock.compare()
+        log.clock()  # so that an idle process raises the alarm too
+    await log.keys.refresh()
 
 
 @asynccontextmanager

@@ -175,6 +175,27 @@ quotas = Table(
     Column("used", Integer, nullable=False),
 )
 
+stamps = Table(
+    "stamps",
+    metadata,
+    Column("stored_at", DateTime(timezone=True), nullable=False, server_default=text("now()")),
+    Column("size", Integer, nullable=False),
+    Column("root", LargeBinary, primary_key=True),
+    Column("response", LargeBinary, nullable=False),
+    Index("stamps_by_time", "stored_at"),
+)
+
+stamped_heads = Table(
+    "stamped_heads",
+    metadata,
+    Column("seq", Integer, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("stream", _Name, nullable=False),
+    Column("root", LargeBinary, nullable=False),
+    Column("path", LargeBinary, nullable=False),
+    PrimaryKeyConstraint("stream", "seq"),
+)
+
 SERVICE_GRANTS = {
     "quotas": "SELECT, INSERT, UPDATE",
     "events": "SELECT, INSERT",
@@ -187,6 +208,8 @@ SERVICE_GRANTS = {
     "feed": "SELECT, INSERT",
     "feed_start": "SELECT",
     "webhooks": "SELECT, INSERT, UPDATE",
+    "stamps": "SELECT, INSERT",
+    "stamped_heads": "SELECT, INSERT",
     "alembic_version": "SELECT",
 }
 """All that the service's login may do, by table."""

@@ -1,10 +1,14 @@
 """A verifier written from docs/log-format.md alone. It must never import the project."""
 
 import json
+import re
+import subprocess
+import tempfile
 import zlib
 from base64 import b64decode
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
+from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -23,14 +27,13 @@ def refuse(number):
     raise AssertionError(f"{number} is no integer")
 
 
-def check_signature(public_key, signed, tag, *parts):
-    raw = b64decode(public_key)
-    assert signed["keyId"] == sha256(raw).hexdigest()[:12]
+def check_signature(public_keys, signed, tag, *parts):
+    raw = {sha256(raw).hexdigest()[:12]: raw for raw in map(b64decode, public_keys)}[signed["keyId"]]
     statement = jcs([tag, signed["keyId"], *parts])
     Ed25519PublicKey.from_public_bytes(raw).verify(b64decode(signed["signature"]), statement)
 
 
-def verify_bundle(text, public_key):
+def verify_bundle(text, *public_keys):
     """Each sealed part that opens, by seq. Raises if anything is wrong."""
     bundle = json.loads(text, parse_float=refuse)
     stream, events, previous = bundle["stream"], bundle["events"], None
@@ -41,11 +44,17 @@ def verify_bundle(text, public_key):
         previous = sha256(jcs([*parts, event["keyCommitment"], event["keyId"]])).hexdigest()
         assert event["hash"] == previous
         if event["keyId"] or event["signature"] or seq == len(events):
-            check_signature(public_key, event, "claimlog/head/1", stream, seq, previous)
+            check_signature(public_keys, event, "claimlog/head/1", stream, seq, previous)
     masked = bundle["dataKeys"] is None
     keys = {} if masked else {each["seq"]: b64decode(each["key"]) for each in bundle["dataKeys"]}
     whole = [stream, len(events), previous, micros(bundle["exportedAt"]), None if masked else sorted(keys)]
-    check_signature(public_key, bundle, "claimlog/bundle/1", *whole, bundle["templates"])
+    whole.append(bundle["templates"])
+    if bundle["format"] == "claimlog/bundle/2":
+        whole.append(bundle["stamps"])
+    else:
+        assert (bundle["format"], bundle.get("stamps")) == ("claimlog/bundle/1", None)
+        assert all(event["type"] != "conversations_erased" for event in events)
+    check_signature(public_keys, bundle, bundle["format"], *whole)
     return {} if masked else open_words(bundle, keys)
 
 
@@ -57,23 +66,77 @@ def open_words(bundle, keys):
         assert sha256(text.encode()).hexdigest()[:32] == member["template"]
         return text
 
-    erased = max((event["seq"] for event in bundle["events"] if event["type"] == "session_erased"), default=0)
-    events, words = bundle["events"][erased:], {}
-    assert sorted(keys) == [event["seq"] for event in events if event["keyCommitment"]]
-    for event in events:
-        if event["keyCommitment"]:
-            key = keys[event["seq"]]
+    assert set(keys) == unerased_keys(bundle["events"])
+    key, words = None, {}
+    for event in bundle["events"]:
+        if event["keyCommitment"] and (key := keys.get(event["seq"])):
             assert sha256(b"claimlog/data-key/1" + key).hexdigest() == event["keyCommitment"]
-        if event["sealed"]:
+        if event["sealed"] and key:
             box, place = b64decode(event["sealed"]), f"claimlog/sealed/1/{bundle['stream']}/{event['seq']}"
             packed = AESGCM(key).decrypt(box[:12], box[12:], place.encode())
             words[event["seq"]] = json.loads(zlib.decompress(packed, -15), object_hook=with_template)
     return words
 
 
-def verify_checkpoint(text, public_key):
+def unerased_keys(events):
+    kept = set()
+    for event in events:
+        if event["type"] == "session_erased":
+            kept.clear()
+        if event["type"] == "conversations_erased":
+            kept -= set(event["data"].get("keys", []))
+        if event["keyCommitment"]:
+            kept.add(event["seq"])
+    return kept
+
+
+def verify_stamps(text, certificate):
+    """For a bundle that has passed: the last stamped seq, and the longest gap to a stamp in seconds."""
+    bundle, times = json.loads(text), {}
+    for stamp in bundle["stamps"]:
+        leaf = jcs(
+            ["claimlog/stamp/1", bundle["stream"], stamp["seq"], bundle["events"][stamp["seq"] - 1]["hash"]]
+        )
+        root = merkle_root(
+            leaf, stamp["index"], stamp["size"], [bytes.fromhex(each) for each in stamp["path"]]
+        )
+        times[stamp["seq"]] = time_of(b64decode(stamp["response"]), root, certificate)
+    gaps = [
+        abs(min(time for seq, time in times.items() if seq >= event["seq"]) - micros(event["recordedAt"]))
+        for event in bundle["events"][: max(times)]
+    ]
+    return max(times), max(gaps) / 1e6
+
+
+def merkle_root(leaf, index, size, path):
+    """RFC 9162 splits a tree at the largest power of two that is below its size."""
+    assert 0 <= index < size
+    if size == 1:
+        assert path == []
+        return sha256(b"\x00" + leaf).digest()
+    split = 1 << (size - 1).bit_length() - 1
+    if index < split:
+        return sha256(b"\x01" + merkle_root(leaf, index, split, path[:-1]) + path[-1]).digest()
+    return sha256(b"\x01" + path[-1] + merkle_root(leaf, index - split, size - split, path[:-1])).digest()
+
+
+def time_of(response, root, certificate):
+    """OpenSSL checks the authority's signature. The time is in whole seconds, given as microseconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "stamp.tsr").write_bytes(response)
+
+        def ts(*arguments):
+            command = ["openssl", "ts", *arguments, "-in", "stamp.tsr"]
+            return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+        ts("-verify", "-digest", sha256(root).hexdigest(), "-CAfile", str(certificate))
+        printed = re.search(r"Time stamp: (.*:\d\d)\S* (\d+) GMT", ts("-reply", "-text"))
+    return micros(datetime.strptime(f"{printed[1]} {printed[2]} Z", "%b %d %H:%M:%S %Y %z").isoformat())
+
+
+def verify_checkpoint(text, *public_keys):
     """Each stream's last seq."""
     *heads, last = map(json.loads, text.splitlines())
     digest = sha256(b"".join(jcs([head["stream"], head["seq"], head["hash"]]) for head in heads)).hexdigest()
-    check_signature(public_key, last, "claimlog/checkpoint/1", micros(last["createdAt"]), digest)
+    check_signature(public_keys, last, "claimlog/checkpoint/1", micros(last["createdAt"]), digest)
     return {head["stream"]: head["seq"] for head in heads}

@@ -13,6 +13,7 @@ from app.bootstrap import (
 from app.doctor import contents, server
 from app.doctor.finding import Finding, Findings, failed, ok, run_checks, warning
 from app.doctor.model import model_server
+from app.doctor.stamps import stamps
 from app.errors import SetupError
 from app.settings import Settings, load_settings
 from app.store.database import open_database
@@ -81,6 +82,7 @@ async def _database(settings: Settings) -> Findings:
             "schema": partial(contents.schema, database),
             "triggers": partial(contents.triggers, database),
             "grants": partial(contents.grants, database),
+            "stamps": partial(stamps, database, settings),
         }
         async for finding in run_checks(
             {**checks, "keys": lambda: contents.keys(database, configured_keyring(settings))}
