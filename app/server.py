@@ -8,6 +8,7 @@ from importlib.metadata import version
 import structlog
 from fastapi import FastAPI
 
+from app import tracing
 from app.api import audit, claims_app, custody, proof, status, systems
 from app.api.advisor import cases, customers, drafts
 from app.api.gate import Gate
@@ -29,11 +30,12 @@ _logger = structlog.get_logger()
 def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with opener(settings) as service, running([*jobs(service), _ending_waits(service)]):
-            app.state.service = service
-            database = "external" if settings.database_url else "private"
-            _logger.info("started", provider=service.backend.name, database=database)
-            yield
+        with tracing.exporting():
+            async with opener(settings) as service, running([*jobs(service), _ending_waits(service)]):
+                app.state.service = service
+                database = "external" if settings.database_url else "private"
+                _logger.info("started", provider=service.backend.name, database=database)
+                yield
 
     app = DescribedApp(
         title="claimlog",
@@ -45,6 +47,8 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
         # Swagger UI comes from another host, and its script could act as whoever is signed in to the pages.
         docs_url=None if settings.api_keys else "/docs",
         redoc_url=None,
+        # FastAPI's own spans would hold URLs and errors' messages, and either may quote a caller.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.settings = settings
     for routes in (claims_app, audit, proof, custody, cases, drafts, customers, systems, status):
