@@ -9,8 +9,9 @@ import structlog
 from fastapi import FastAPI
 
 from app import tracing
-from app.api import audit, claims_app, custody, proof, status, systems
+from app.api import audit, claims_app, custody, messages, proof, status, systems
 from app.api.advisor import cases, customers, drafts
+from app.api.cors import DeviceCors
 from app.api.gate import Gate
 from app.api.problems import answer_errors_with_problems
 from app.api.spec import PROBLEMS, DescribedApp, operation_id
@@ -51,11 +52,14 @@ def create_app(settings: Settings, opener: Opener = open_service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.settings = settings
-    for routes in (claims_app, audit, proof, custody, cases, drafts, customers, systems, status):
+    for routes in (claims_app, messages, audit, proof, custody, cases, drafts, customers, systems, status):
         app.include_router(routes.router)
     add_pages(app)
     answer_errors_with_problems(app)
     app.add_middleware(Gate, settings=settings)
+    if settings.cors_origins:
+        # Outside the gate, so that a page can read the gate's refusals too.
+        app.add_middleware(DeviceCors, origins=settings.cors_origins)
     return app
 
 
