@@ -88,7 +88,11 @@ def test_every_past_state_is_what_the_app_was_told_and_the_last_yes_is_evidence(
         told[answer["receipt"]["seq"]] = session.resume()
     for seq, then in told.items():
         state = ok(world.get(f"/sessions/{session_id}/state", at=seq, reveal=True))
-        fields = {key: {"value": it["value"], "status": it["status"]} for key, it in state["fields"].items()}
+        fields = {
+            key: {"value": it["value"], "status": it["status"]}
+            | {end: it[end] for end in ("earliest", "latest") if it[end]}
+            for key, it in state["fields"].items()
+        }
         assert (state["stageCode"], fields) == (then["stageCode"], then["fields"])
         assert [it["text"] for it in state["messages"]] == [it["text"] for it in then["messages"]]
     report = ok(world.get(f"/sessions/{session_id}/fields/hphm1", reveal=True))["items"][-1]["report"]

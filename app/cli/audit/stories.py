@@ -28,7 +28,7 @@ _SOURCES = {
     "derived": "worked out from other fields",
     "advisor": "set by an advisor",
 }
-_BOOKKEEPING = ("requestKey", "fingerprint", "conversation")
+_BOOKKEEPING = ("requestKey", "fingerprint", "conversation", "metadata")
 
 
 def replay_page(replay: Replay) -> Iterator[RenderableType]:
@@ -73,7 +73,13 @@ def _drafting_rows(drafting: Drafting) -> Iterator[Row]:
 def _moment_rows(moment: Moment) -> Iterator[Row]:
     if moment.message and moment.message.role == "caller":
         yield "caller", text.words(moment.message)
-        return
+    else:
+        yield from _effect_rows(moment)
+    if moment.metadata:
+        yield "metadata", one_line(text.as_json(moment.metadata), "dim")
+
+
+def _effect_rows(moment: Moment) -> Iterator[Row]:
     if moment.type == "fields_set" and moment.is_understood:
         again = f", restating {', '.join(moment.restated)}" if moment.restated else ""
         yield "set", one_line(f"by {'the advisor ' * moment.by_advisor}{moment.actor}{again}")

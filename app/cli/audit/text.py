@@ -132,6 +132,7 @@ def words(message: AuditedMessage, quoted: tuple[int, int] | None = None) -> Tex
         text = one_line(message.text, {"assistant": "cyan", "advisor": "blue"}.get(message.role, ""))
     notes = (
         message.photo_ref,
+        message.channel == "voice" and "by voice",
         message.retry_of and f"retry of #{message.retry_of}",
         message.stale and "sent without seeing the last reply",
     )

@@ -124,6 +124,8 @@ class Dossier:
             run_id=message.run and run_id(self.stream, message.run),
             observed_at=self.local(message.observed_at),
             event=message.client_event,
+            choice=message.choice,
+            channel=heard.channel if heard else None,
             stale=message.stale,
             retry_of=heard.retry_of if heard else None,
             client_time_stamp=words.time_stamp,

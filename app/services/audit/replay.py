@@ -1,5 +1,6 @@
 """A session's whole history, with what each event did."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from app.services.audit.dossier import Dossier, open_dossier
@@ -7,7 +8,7 @@ from app.services.audit.drafting import Draftings, draftings_in
 from app.services.audit.views import AuditedAttempt, AuditedField, AuditedMessage, Scope, View, Written
 from app.services.service import Service
 from projections.events.desk import AdvisorReplied, CaseEvent
-from projections.events.session import FieldsSet, MessageReceived, TurnClosed, TurnCompleted
+from projections.events.session import ClientWrite, FieldsSet, MessageReceived, TurnClosed, TurnCompleted
 from projections.history import Entry, Unreadable, Withheld
 from projections.streams import run_id
 from projections.transcript import Step
@@ -40,6 +41,8 @@ class Moment(Written):
     skipped_photo: str | None
     """The stage whose photo the caller skipped."""
     failure: str | None
+    metadata: Mapping[str, Any] | None
+    """What the client attached to its write. It is sealed."""
     details: dict[str, Any]
     """The stored data and any open content, for an event that the other attributes do not describe."""
     withheld: Withheld | None
@@ -81,6 +84,7 @@ def moment_of(dossier: Dossier, step: Step) -> Moment:
         move=_move(dossier, step),
         skipped_photo=step.before.stage if _skips_a_photo(step) else None,
         failure=closed.failure if closed else None,
+        metadata=event.sealed.metadata if isinstance(event, ClientWrite) and event.sealed else None,
         details=_details(entry, has_message=message is not None),
         withheld=entry.withheld,
     )

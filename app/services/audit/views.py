@@ -49,6 +49,10 @@ class AuditedMessage(Written):
     observed_at: datetime | None
     """The server's clock when a caller's message first arrived."""
     event: ClientEvent | None
+    choice: FieldValue | None
+    """The value of a tapped choice, whose label is the text."""
+    channel: str | None
+    """`voice` if a speech recogniser wrote the text."""
     stale: bool
     """The caller had not seen the last reply, so the message answers no question."""
     retry_of: int | None

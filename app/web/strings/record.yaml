@@ -7,6 +7,7 @@ record:
   drafts: Advisors' drafts | 顾问草稿
   untrusted: The chain breaks here. Nothing below is vouched for. | 哈希链在此断开，以下内容均未通过校验。
   skipped_photo: No photo, the caller skipped it | 未拍照，报案人已跳过
+  voice: by voice | 语音识别
   unverified: unverified | 未通过校验
   masked: Masked | 已遮蔽
   revealed: Revealed, and recorded as seen | 已显示原文，本次查阅已留痕
