@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.custody import run, run_json
+from tests.support.custody import run
 from tests.support.pages import MARKUP, Visitor
 from tests.support.serving import ok, problem, serving, sql
 
@@ -21,30 +21,31 @@ def session(api, session_id):
     return api.session(session_id)
 
 
-@pytest.fixture
-def moments(database_url, session):
-    return lambda *options: run_json(database_url, "replay", session.id, *options)["moments"]
+def sealed(session, name, reveal=True):
+    events = ok(session.api.get(f"/sessions/{session.id}/events", params={"reveal": reveal}))["items"]
+    return [each["sealed"][name] for each in events if name in (each["sealed"] or {})]
 
 
-def test_metadata_is_sealed_shown_to_an_auditor_who_reveals_and_erased(api, database_url, session, moments):
+def test_metadata_is_sealed_shown_to_an_auditor_who_reveals_and_erased(api, database_url, session):
     for path, body in WRITES:
         ok(session.post(path, **body, metadata=NOTES))
-    assert [moment["metadata"] for moment in moments("--reveal") if moment["metadata"]] == [NOTES] * 3
+    assert sealed(session, "metadata") == [NOTES] * 3
     assert run(database_url, "replay", session.id, "--reveal").stdout.count("call-7f3a") == 3
     assert ok(api.get(f"/sessions/{session.id}/verify"))["ok"]
 
     stored = sql(database_url, "SELECT data, sealed FROM events WHERE stream = %s", [f"session/{session.id}"])
-    assert "call-7f3a" not in str([stored, moments()])
+    assert "call-7f3a" not in str([stored, run(database_url, "replay", session.id).stdout])
+    assert sealed(session, "metadata", reveal=False) == []
     ok(api.post(f"/sessions/{session.id}/erase"))
-    assert "call-7f3a" not in str(moments("--reveal"))
+    assert sealed(session, "metadata") == []
 
 
-def test_pages_show_metadata_as_text_and_mark_each_message_that_came_by_voice(api, session, moments):
+def test_pages_show_metadata_as_text_and_mark_each_message_that_came_by_voice(api, session):
     session.say("你好")
     session.say("没有", channel="voice", metadata={"note": MARKUP})
     session.say("我追尾了")
-    heard = [moment["message"] for moment in moments() if moment["type"] == "message_received"]
-    assert [said["channel"] for said in heard] == [None, "voice", None]
+    messages = ok(api.get(f"/sessions/{session.id}/state"))["messages"]
+    assert [said["channel"] for said in messages if said["role"] == "caller"] == [None, "voice", None]
     with Visitor(api.port) as visitor:
         for page in ("inspector", "dispute"):
             shown = visitor.submit(f"/ui/{page}?session={session.id}").text
@@ -70,9 +71,9 @@ def test_bad_metadata_is_refused(session, metadata, cause):
     assert cause in detail
 
 
-def test_half_a_surrogate_pair_is_replaced(session, moments):
+def test_half_a_surrogate_pair_is_replaced(session):
     session.say("你好", metadata={"\ud83d": "a\ud83d"})
-    assert moments("--reveal")[1]["metadata"] == {"\ufffd": "a\ufffd"}
+    assert sealed(session, "metadata") == [{"\ufffd": "a\ufffd"}]
 
 
 def test_a_key_is_refused_with_other_metadata(session):
@@ -81,10 +82,12 @@ def test_a_key_is_refused_with_other_metadata(session):
     problem(session.post("/chat", "k", text="你好", metadata={"a": 2}), 422, "idempotency_key_reused")
 
 
-def test_a_request_that_uses_nothing_new_has_the_fingerprint_that_older_logs_hold(api, session):
+def test_a_request_that_uses_nothing_new_has_the_fingerprint_that_older_logs_hold(session):
     session.say("你好", "a", claimRef="案-1", replyTo="r", channel="app", metadata={})
     ok(session.post("/chat", "b", event={"type": "photo_taken", "ref": "1.jpg", "value": "ignored"}))
     ok(session.post("/set_info", "c", values={"jdcsl": 2}, customerId="c-1"))
-    events = ok(api.get(f"/sessions/{session.id}/events?reveal=true"))["items"]
-    found = [each["sealed"]["fingerprint"] for each in events if "fingerprint" in (each["sealed"] or {})]
-    assert found == ["bd36e83f89a7cf4f0af50079", "7b40c7e3e8205b2fcf53f95b", "39d1ab40136291e2a20ae059"]
+    assert sealed(session, "fingerprint") == [
+        "bd36e83f89a7cf4f0af50079",
+        "7b40c7e3e8205b2fcf53f95b",
+        "39d1ab40136291e2a20ae059",
+    ]
