@@ -11,7 +11,7 @@ from app.errors import Code, Problem
 from app.services.audit.views import View
 from app.services.service import Service
 from app.store import outbox
-from app.store.feed import Entry, entries_from
+from app.store.feed import Entry, entries_from, last_position
 from app.store.watcher import FEED
 from projections.fold import NoticeType
 from projections.streams import id_of
@@ -20,8 +20,9 @@ _BEGINNING = "0"
 _CURSOR = re.compile("([1-9][0-9]{0,17})-([0-9a-f]{16})")
 _LOOK_SECONDS = 1.0
 """How soon the notices of a command, or of a process that died, are found."""
-_REST_PER_SEARCH = 200
-"""A sweep's search reads every session's head, so it rests this many times as long as it searched."""
+_NOTICES_A_SECOND_OF_REST = 20_000
+"""A sweep reads every session's head, so it is rarer in a larger database."""
+_LONGEST_REST = 60
 
 
 class NoticeData(View):
@@ -109,10 +110,10 @@ async def publish_when_due(service: Service) -> None:
 
 async def sweep(service: Service) -> None:
     """A job's step."""
-    started = time.monotonic()
-    while await outbox.sweep(service.log.database):
-        started = time.monotonic()
-    await asyncio.sleep(min((time.monotonic() - started) * _REST_PER_SEARCH, 60))
+    database = service.log.database
+    while await outbox.sweep(database):
+        pass
+    await asyncio.sleep(min(await last_position(database) / _NOTICES_A_SECOND_OF_REST, _LONGEST_REST))
 
 
 async def _publish_briefly(service: Service) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from app.errors import Code, Problem
 from app.services.audit.dossier import damage_in
 from app.services.audit.history import read_entries, record_access
+from app.services.audit.pacing import aside, paced
 from app.services.service import Service
 from projections.case import FINISHED, is_final, is_handoff
 from projections.conversation import Conversation, Message
@@ -40,16 +41,21 @@ class Report:
 async def read_report(service: Service, session_id: str, number: int | None, actor: str) -> Report:
     """Of the latest conversation by default. Events and keys are read together, so no erasure splits it."""
     entries = await read_entries(service, session_stream(session_id), reveal=True)
-    session = SESSION_FOLD.over(entry.recorded for entry in entries)
+    report = await aside(service, len(entries), lambda: _report(service, entries, number))
+    await record_access(service, session_id, actor, "report")
+    return report
+
+
+def _report(service: Service, entries: Sequence[Entry], number: int | None) -> Report:
+    session = SESSION_FOLD.over(entry.recorded for entry in paced(entries))
     conversation = session.conversation(number or session.conversations)
     if conversation is None:
         detail = f"The session has no conversation {number or 1}. Its last is {session.conversations}."
         raise Problem(Code.NOT_FOUND, detail)
-    steps = [step for step in transcribe(entries) if step.after.number == conversation.number]
+    steps = [step for step in transcribe(paced(entries)) if step.after.number == conversation.number]
     is_erased = conversation.ended == "erased"
     if not is_erased:
         _require_sound(service, entries, steps)
-    await record_access(service, session_id, actor, "report")
     arrivals = [step for step in steps if _is_arrival(step)]
     said = [] if is_erased else _callers_steps(conversation, steps)
     return Report(
