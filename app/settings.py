@@ -28,7 +28,6 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from app.errors import SetupError
-from app.intake.reader import Risk
 from projections.authority import read_certificates
 
 Role = Literal["app", "advisor", "auditor", "system", "admin"]
@@ -192,7 +191,7 @@ class Settings(BaseSettings):
     tsa_interval: Annotated[float, Field(gt=0, le=86_400)] = 60
 
     timezone: ZoneInfo = Field(default_factory=lambda: ZoneInfo("Asia/Shanghai"))
-    handoff_rules_off: Annotated[frozenset[Risk], NoDecode, _List] = frozenset()
+    handoff_rules_off: Annotated[frozenset[str], NoDecode, _List] = frozenset()
 
     turn_timeout: PositiveFloat = 30
     lock_timeout: PositiveFloat = 60

@@ -10,6 +10,7 @@ from app.cli.audit.commands import commands as audit
 from app.cli.custody.commands import commands as custody
 from app.cli.doctor.commands import commands as doctor
 from app.cli.evals.commands import commands as evals
+from app.cli.flows.commands import commands as flows
 from app.cli.importing.commands import commands as importing
 from app.cli.proof.commands import commands as proof
 from app.cli.reports.commands import commands as reports
@@ -28,7 +29,7 @@ app.command()(chat.chat)
 app.command()(read.read)
 app.command()(demo.demo)
 app.add_typer(webhooks, name="webhooks")
-for group in (doctor, audit, proof, custody, reports, evals, importing):
+for group in (doctor, audit, proof, custody, reports, evals, flows, importing):
     app.add_typer(group)
 
 

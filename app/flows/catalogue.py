@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from app.errors import Code, Problem, SetupError
 from app.flows.labels import Labels
-from app.flows.loading import base_wording, load_flows
+from app.flows.loading import base_wording, flow_files, load_flows
+from app.flows.mistakes import suggestion
 from app.flows.pinning import from_pinned, pinned_text
 from app.intake.flow import Flow
 from app.settings import Settings
@@ -19,7 +21,11 @@ from projections.prompt import digest_of_template
 
 
 class Flows:
-    def __init__(self, offered: Mapping[str, Flow], default: str = FIRST_FLOW) -> None:
+    def __init__(
+        self, offered: Mapping[str, Flow], default: str = FIRST_FLOW, unpinned: Flow | None = None
+    ) -> None:
+        """`unpinned` is the flow of the conversations that were stored without one."""
+        self._unpinned = unpinned or offered[FIRST_FLOW]
         self.offered = offered
         self.default = offered[default]
         self._texts = {name: pinned_text(flow) for name, flow in offered.items()}
@@ -41,7 +47,7 @@ class Flows:
 
     def pinned(self, digest: str | None) -> Flow:
         if digest is None:
-            return self.offered[FIRST_FLOW]
+            return self._unpinned
         if digest not in self._by_digest:
             raise Problem(Code.LOG_UNREADABLE, f"The stored flow {digest[:32]} is missing or damaged.")
         return self._by_digest[digest]
@@ -52,6 +58,8 @@ class Flows:
 
     def find(self, name: str, digest: str | None) -> Flow | None:
         """The pinned version, or else today's."""
+        if digest is None and name == FIRST_FLOW:
+            return self._unpinned
         return self._by_digest.get(digest or "") or self.offered.get(name)
 
     def _found(self, wanted: Conversation | Flow | str | None) -> Flow | None:
@@ -83,7 +91,17 @@ class Flows:
 
 
 def configured_flows(settings: Settings) -> Flows:
-    offered = load_flows(settings.flows_dir)
-    if settings.flow not in offered:
-        raise SetupError(f"AGENT_FLOW: there is no flow {settings.flow}. The flows are {', '.join(offered)}.")
-    return Flows(offered, settings.flow)
+    wording = old_wording_file(settings)
+    offered = load_flows(flow_files(settings.flows_dir), wording)
+    if (default := settings.flow) not in offered:
+        raise SetupError(f"AGENT_FLOW: there is no flow `{default}`. {suggestion(default, offered)}")
+    rules = Labels(offered.values()).handoffs
+    if name := min(settings.handoff_rules_off - rules.keys(), default=None):
+        raise SetupError(f"AGENT_HANDOFF_RULES_OFF: no flow has a rule `{name}`. {suggestion(name, rules)}")
+    # A user's file may change the accident, and take away a stage at which an old conversation stands.
+    return Flows(offered, default, load_flows((), wording)[FIRST_FLOW])
+
+
+def old_wording_file(settings: Settings) -> Path | None:
+    path = settings.prompts_dir and settings.prompts_dir / "wording.yaml"
+    return path if path and path.exists() else None

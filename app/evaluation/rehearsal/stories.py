@@ -1,0 +1,144 @@
+"""Chooses the answers that take callers down every branch of a flow, and into every rule on a value."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations, islice, product
+
+from app.evaluation.rehearsal.answers import samples
+from app.flows.mistakes import Mistake, Place
+from app.intake.flow import FINISHED, OUT_OF_SCOPE, Condition, Field, Flow, Range, holds
+from projections.conversation import Conversation
+from projections.events.session import FieldValue, Fill
+
+_MOST_TRIED = 20_000
+_CHANNEL = "(channel)"
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    """What one caller will say, where that decides the way, and where it should lead."""
+
+    values: Mapping[str, FieldValue]
+    channel: str | None
+    ending: str
+    passes: frozenset[Place]
+
+    def __str__(self) -> str:
+        parts = [f"{key}={str(value).lower()}" for key, value in self.values.items()]
+        return " ".join([*parts, *([f"by {self.channel}"] if self.channel else [])]) or "any caller"
+
+
+def stories_for(flow: Flow) -> tuple[list[Story], list[Mistake]]:
+    """Few stories that together pass everything, and a mistake for each branch that no answers lead into."""
+    unpassed, chosen, tried = set(_goals(flow)), list[Story](), 0
+    for answers in islice(_combinations(_alternatives(flow)), _MOST_TRIED):
+        tried += 1
+        story = _told(flow, answers)
+        if story.passes & unpassed:
+            chosen.append(story)
+            unpassed -= story.passes
+        if not unpassed:
+            break
+    how = "No answers lead" if tried < _MOST_TRIED else f"None of {_MOST_TRIED} sets of answers led"
+    advice = "An earlier branch or a hand-off rule always comes first."
+    never = [
+        Mistake(place, f"{how} into this branch of {place[1]}. {advice}")
+        for place in unpassed
+        if "next" in place
+    ]
+    return sorted(chosen, key=lambda story: story.ending != FINISHED), never
+
+
+def _goals(flow: Flow) -> Iterator[Place]:
+    for code, stage in flow.stages.items():
+        yield from (("stages", code, "next", index) for index in range(len(stage.next)))
+        yield from (("stages", code, "skip_if", skips) for skips in (0, 1) if stage.skip_if)
+    yield from (("handoffs", name) for name, rule in flow.handoffs.items() if rule.when)
+
+
+def _alternatives(flow: Flow) -> dict[str, list[FieldValue | None]]:
+    """For each field in a condition, the values worth trying. The first sets off no rule, if any does not."""
+    branches = [branch for stage in flow.stages.values() for branch in stage.next]
+    rules = [rule.when for rule in flow.handoffs.values()]
+    conditions = [
+        *(branch.when for branch in branches),
+        *(each.skip_if for each in flow.stages.values()),
+        *rules,
+    ]
+    found: dict[str, list[FieldValue | None]] = {}
+    for key in dict.fromkeys(key for condition in conditions for key in condition if key != flow.injury):
+        values = _values_for(flow.fields[key], conditions)
+        values.sort(key=lambda value: any(when and holds(when, _knowing({key: value})) for when in rules))
+        found[key] = [*values] if key in flow.asked else [None, *values]
+    return found | {_CHANNEL: [None, *dict.fromkeys(filter(None, (branch.channel for branch in branches)))]}
+
+
+def _values_for(field: Field, conditions: list[Condition]) -> list[FieldValue]:
+    named: list[FieldValue] = []
+    for wanted in (condition[field.key] for condition in conditions if field.key in condition):
+        if isinstance(wanted, Range):
+            ends = [int(end) for end in (wanted.at_least, wanted.at_most) if math.isfinite(end)]
+            named += [end + step for end in ends for step in (0, -1, 1)]
+        else:
+            named += wanted if isinstance(wanted, tuple) else [wanted]
+    values = []
+    for raw in (*samples(field), *named):
+        try:
+            values.append(field.parse(raw))
+        except ValueError:
+            continue
+    return list(dict.fromkeys(values))
+
+
+def _combinations(alternatives: dict[str, list[FieldValue | None]]) -> Iterator[dict[str, FieldValue | None]]:
+    """Those that differ least from the first values come first."""
+    usual = {key: values[0] for key, values in alternatives.items()}
+    varied = [key for key, values in alternatives.items() if len(values) > 1]
+    for count in range(len(varied) + 1):
+        for keys in combinations(varied, count):
+            for values in product(*(alternatives[key][1:] for key in keys)):
+                yield usual | dict(zip(keys, values, strict=True))
+
+
+def _told(flow: Flow, answers: dict[str, FieldValue | None]) -> Story:
+    """Walks the stages as the file describes them. The engine must then come to the same ending."""
+    channel = answers.get(_CHANNEL)
+    given = {key: value for key, value in answers.items() if value is not None and key != _CHANNEL}
+    known = {key: value for key, value in given.items() if key not in flow.asked}
+    stage, passes = flow.first_stage, set[Place]()
+
+    def story(ending: str) -> Story:
+        values = {key: value for key, value in known.items() if key in given}
+        return Story(values, str(channel) if channel else None, ending, frozenset(passes))
+
+    while not stage.is_final:
+        skips = bool(stage.skip_if) and holds(stage.skip_if, _knowing(known))
+        passes.add(("stages", stage.code, "skip_if", int(skips)))
+        for key in (None, *(() if skips else stage.needs)):
+            if key and (key in given or key == flow.injury):
+                known[key] = given.get(key, False)
+            if rule := _rule_set_off(flow, known):
+                passes.add(("handoffs", rule))
+                return story(OUT_OF_SCOPE)
+        fitting = (
+            each.channel in (None, channel) and holds(each.when, _knowing(known)) for each in stage.next
+        )
+        index = list(fitting).index(True)
+        passes.add(("stages", stage.code, "next", index))
+        stage = flow.stages[stage.next[index].to]
+    return story(stage.code)
+
+
+def _rule_set_off(flow: Flow, known: Mapping[str, FieldValue]) -> str | None:
+    conversation = _knowing(known)
+    return next(
+        (name for name, rule in flow.handoffs.items() if rule.when and holds(rule.when, conversation)), None
+    )
+
+
+def _knowing(values: Mapping[str, FieldValue]) -> Conversation:
+    fills = {
+        key: Fill(key=key, status="confirmed", source="set_info", value=it) for key, it in values.items()
+    }
+    return Conversation(1, fields=fills)
