@@ -1,5 +1,6 @@
 """The routes that prove a session's record."""
 
+from datetime import datetime, tzinfo
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -23,15 +24,31 @@ class VerifyAnswer(Body):
     events: int
     first_bad_seq: int | None
     reason: str | None = Field(examples=["the hash does not match the event"])
+    stamped_seq: int | None = Field(None, description="The last event that a time stamp covers.")
+    stamped_at: datetime | None = None
+    stamp_delay_seconds: float | None = Field(None, description="The longest gap from an event to its stamp.")
+    stamp_trusted: bool | None = Field(None, description="The stamps were checked against AGENT_TSA_CERT.")
 
     @classmethod
-    def of(cls, verdict: Verdict) -> "VerifyAnswer":
-        return cls.model_validate(verdict, from_attributes=True)
+    def of(cls, verdict: Verdict, zone: tzinfo) -> "VerifyAnswer":
+        answer = cls.model_validate(verdict, from_attributes=True)
+        if not (stamped := verdict.stamped):
+            return answer
+        return answer.model_copy(
+            update={
+                "stamped_seq": stamped.seq,
+                "stamped_at": stamped.at.astimezone(zone),
+                "stamp_delay_seconds": round(stamped.delay.total_seconds(), 3),
+                "stamp_trusted": stamped.is_trusted,
+            }
+        )
 
 
-@router.get("/sessions/{session_id}/verify", summary="Check the chain, the signatures and the data keys")
+@router.get(
+    "/sessions/{session_id}/verify", summary="Check the chain, the signatures, the data keys and the stamps"
+)
 async def get_verify(session_id: SessionId, _: Auditor, service: TheService) -> VerifyAnswer:
-    return VerifyAnswer.of(await verify_session(service, session_id))
+    return VerifyAnswer.of(await verify_session(service, session_id), service.settings.timezone)
 
 
 @router.get("/sessions/{session_id}/export", summary="Export the evidence bundle", responses={200: _A_BUNDLE})

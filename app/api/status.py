@@ -1,7 +1,6 @@
 """The routes that anyone may call: health, metrics and the public keys."""
 
 import asyncio
-from base64 import b64encode
 from contextlib import suppress
 
 from fastapi import APIRouter, Response
@@ -59,8 +58,5 @@ async def keys(service: TheService) -> PublicKeys:
     # A client may hold a receipt from a replica that learned of a new key first.
     with suppress(Problem, SetupError):
         await service.log.keys.refresh()
-    items = [
-        PublicKey(key_id=key_id, public_key=b64encode(key.public_bytes_raw()).decode())
-        for key_id, key in service.log.keys.public_keys.items()
-    ]
-    return PublicKeys(items=items)
+    published = service.log.keys.published().items()
+    return PublicKeys(items=[PublicKey(key_id=key_id, public_key=key) for key_id, key in published])

@@ -82,6 +82,7 @@ async def write_checkpoint(service: Service, write_line: Callable[[str], object]
     # Whatever was committed before this instant is covered.
     began = service.now()
     async for heads in pages_of_heads(service.log.database):
+        await keys.learn(head.key_id for head in heads)
         for head in heads:
             if head.is_signed_by(keys.public_keys):
                 checkpoint.add(head)

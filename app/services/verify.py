@@ -11,6 +11,7 @@ from app.services.custody.drafts import drafts_left_behind
 from app.services.service import Service
 from app.store.inspection import inspect_streams, pages_of_heads
 from projections.signing import Receipt
+from projections.stamps import NO_DEMAND, Demand
 from projections.streams import DRAFTS, drafts_stream, id_of, session_stream
 from projections.verification import StoredStream, Verdict, verify
 
@@ -22,7 +23,10 @@ async def stored_session(service: Service, session_id: str, *, drafts: bool = Fa
     raise Problem(Code.NOT_FOUND, f"There {'are no drafts for' if drafts else 'is no'} session {session_id}.")
 
 
-async def verify_session(service: Service, session_id: str, pins: Sequence[Receipt] = ()) -> Verdict:
+async def verify_session(
+    service: Service, session_id: str, pins: Sequence[Receipt] = (), demand: Demand | None = None
+) -> Verdict:
+    demand = demand or Demand(service.settings.tsa_cert)
     try:
         stored = await stored_session(service, session_id)
     except Problem as problem:
@@ -30,15 +34,16 @@ async def verify_session(service: Service, session_id: str, pins: Sequence[Recei
             raise
         stored = StoredStream(session_stream(session_id))
     drafts = drafts_stream(session_id)
-    verdicts = [
-        await _verified(service, stored, pins),
-        *[await _verified(service, each) for each in await inspect_streams(service.log, drafts, drafts)],
-    ]
-    verdicts[1:] = [await _with_erasures(service, verdict) for verdict in verdicts[1:]]
+    verdicts = [await _verified(service, stored, pins, demand)]
+    for each in await inspect_streams(service.log, drafts, drafts):
+        verdict = await _verified(service, each, (), replace(demand, is_required=False))
+        verdicts.append(await _with_erasures(service, verdict))
     return next((verdict for verdict in verdicts if not verdict.ok), verdicts[0])
 
 
-async def verify_all(service: Service, pins: Iterable[Receipt] = ()) -> AsyncIterator[Verdict]:
+async def verify_all(
+    service: Service, pins: Iterable[Receipt] = (), demand: Demand = NO_DEMAND
+) -> AsyncIterator[Verdict]:
     """`pins` come in the order of their streams and are walked beside the log, so memory stays flat."""
     keys = service.log.keys.public_keys
     pinned = ((stream, list(own)) for stream, own in groupby(pins, attrgetter("stream")))
@@ -49,19 +54,21 @@ async def verify_all(service: Service, pins: Iterable[Receipt] = ()) -> AsyncIte
                 yield verify(StoredStream(waiting[0]), keys, waiting[1])
                 waiting = next(pinned, None)
             if waiting and waiting[0] == stored.stream:
-                yield await _with_erasures(service, verify(stored, keys, waiting[1]))
+                yield await _with_erasures(service, verify(stored, keys, waiting[1], demand))
                 waiting = next(pinned, None)
             else:
-                yield await _with_erasures(service, verify(stored, keys))
+                yield await _with_erasures(service, verify(stored, keys, (), demand))
     while waiting:
         yield verify(StoredStream(waiting[0]), keys, waiting[1])
         waiting = next(pinned, None)
 
 
-async def _verified(service: Service, stored: StoredStream, pins: Sequence[Receipt] = ()) -> Verdict:
+async def _verified(
+    service: Service, stored: StoredStream, pins: Sequence[Receipt], demand: Demand
+) -> Verdict:
     paced = replace(stored, envelopes=PacedList(stored.envelopes))
     return await aside(
-        service, len(stored.envelopes), lambda: verify(paced, service.log.keys.public_keys, pins)
+        service, len(stored.envelopes), lambda: verify(paced, service.log.keys.public_keys, pins, demand)
     )
 
 
@@ -72,4 +79,4 @@ async def _with_erasures(service: Service, verdict: Verdict) -> Verdict:
     if not (left := await drafts_left_behind(service, id_of(verdict.stream))):
         return verdict
     reason = "the drafts can still be read, although their conversation was erased"
-    return replace(verdict, first_bad_seq=min(left), reason=reason, pinned_to=None)
+    return replace(verdict, first_bad_seq=min(left), reason=reason, pinned_to=None, stamped=None)

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
 from app.store.database import Database, Row
 from app.store.keyring import CannotUnwrap, Keyring, Wrapped, data_key_name
 from app.store.log import Log
+from app.store.stamps import stamps_of
 from projections.envelope import Envelope, from_microseconds
 from projections.signing import Receipt
 from projections.verification import StoredStream
@@ -48,12 +50,14 @@ async def count_streams(database: Database) -> int:
 
 async def inspect_streams(log: Log, first: str, last: str) -> list[StoredStream]:
     """Events and keys come in one statement, so that an erasure meanwhile cannot look like a lost key."""
+    # Stamps come first, so that none can be of an event that is newer than the read.
+    stamps = await stamps_of(log.database, first, last)
     rows = await log.database.fetch(_STREAMS, (first, last), slow=True)
     stored = await log.database.fetch("SELECT digest, body FROM templates WHERE body IS NOT NULL")
     templates: dict[str, str] = dict(stored)
-    return [
-        _stored(stream, list(own), log.keyring, templates) for stream, own in groupby(rows, itemgetter(0))
-    ]
+    streams = [_stored(name, list(own), log.keyring, templates) for name, own in groupby(rows, itemgetter(0))]
+    await log.keys.learn(envelope.key_id for each in streams for envelope in each.envelopes)
+    return [replace(each, stamps=stamps.get(each.stream, ())) for each in streams]
 
 
 def _stored(stream: str, rows: Sequence[Row], keyring: Keyring, templates: dict[str, str]) -> StoredStream:

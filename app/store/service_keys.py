@@ -2,7 +2,7 @@
 
 import hmac
 import os
-from base64 import urlsafe_b64encode
+from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
@@ -34,11 +34,16 @@ class ServiceKeys:
 
     @property
     def public_keys(self) -> PublicKeys:
-        """Newest first, and derived from the seeds: a table of them would be the database owner's to forge.
+        """Derived from the wrapped seeds. A table of public keys would be the database owner's to forge.
 
         It is a live view, so a long check learns of a key that is added meanwhile.
         """
         return self._public_keys
+
+    def published(self) -> dict[str, str]:
+        """Each public key in base64 by its id, newest first."""
+        keys = reversed(self._public_keys.items())
+        return {key_id: b64encode(key.public_bytes_raw()).decode() for key_id, key in keys}
 
     def digest(self, *parts: str) -> str:
         """Stands in for a client's string in the clear. It is of no use without the key."""
@@ -77,10 +82,9 @@ class ServiceKeys:
         for name, secret in secrets.items():
             if name.startswith(_SIGNING):
                 self._seeds[int(name.removeprefix(_SIGNING))] = secret
-        signers = [Signer(self._seeds[number]) for number in sorted(self._seeds, reverse=True)]
-        self.signer = signers[0]
-        self._public_keys.clear()
+        signers = [Signer(self._seeds[number]) for number in sorted(self._seeds)]
         self._public_keys.update((signer.key_id, signer.public_key) for signer in signers)
+        self.signer = signers[-1]
 
 
 async def load_service_keys(database: Database, keyring: Keyring) -> ServiceKeys:

@@ -4,7 +4,6 @@ A GET is masked. A POST to the same address reveals, so no link, prefetch or oth
 """
 
 import re
-from base64 import b64encode
 from bisect import bisect_right
 from typing import Annotated
 
@@ -118,9 +117,7 @@ async def _record_page(
             verdict=verdict,
             broken_at=_first_untrusted(dossier, verdict),
             accesses=accesses,
-            public_keys=[
-                b64encode(key.public_bytes_raw()).decode() for key in service.log.keys.public_keys.values()
-            ],
+            public_keys=list(service.log.keys.published().values()),
         )
 
     return await aside(service, len(seqs), render)

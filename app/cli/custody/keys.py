@@ -1,7 +1,6 @@
 """claimlog keys and reindex"""
 
 import json
-from base64 import b64encode
 from typing import TYPE_CHECKING
 
 import typer
@@ -22,9 +21,7 @@ def list_keys(as_json: AsJson = False) -> None:
 
     async def show(service: "Service") -> None:
         log = service.log
-        public = {
-            key_id: b64encode(key.public_bytes_raw()).decode() for key_id, key in log.keys.public_keys.items()
-        }
+        public = log.keys.published()
         wrapping = {log.keyring.current_id: 0, **await keys_by_master(log.database)}
         if as_json:
             items = [{"keyId": key_id, "publicKey": key} for key_id, key in public.items()]
@@ -71,8 +68,8 @@ def rotate_signing() -> None:
 
     async def run(service: "Service") -> None:
         await service.log.keys.add_signing_key()
-        signer = service.log.keys.signer
-        typer.echo(f"public key {signer.key_id}  {b64encode(signer.public_key.public_bytes_raw()).decode()}")
+        key_id = service.log.keys.signer.key_id
+        typer.echo(f"public key {key_id}  {service.log.keys.published()[key_id]}")
         typer.echo("Publish it beside the older keys. A bundle needs every key that signed a part of it.")
 
     with_service(run)

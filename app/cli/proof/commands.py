@@ -1,5 +1,9 @@
-"""claimlog verify, export and checkpoint"""
+"""claimlog verify, export, checkpoint and stamp"""
 
+import json
+import re
+import unicodedata
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +17,16 @@ commands = typer.Typer()
 
 def _tidy(session_id: str | None) -> str | None:
     return session_id and storable(session_id.strip())
+
+
+def _delay(text: str) -> timedelta:
+    units = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+    found = re.fullmatch(
+        r"(\d{1,8}(?:\.\d+)?) ?([a-z]*)", unicodedata.normalize("NFKC", text).strip().lower()
+    )
+    if not found or found[2] not in units:
+        raise typer.BadParameter("expected seconds, or a span such as 15m, 2h or 1d")
+    return timedelta(seconds=float(found[1]) * units[found[2]])
 
 
 Session = Annotated[str, typer.Argument(metavar="ID", help="The session.", callback=_tidy)]
@@ -36,14 +50,34 @@ def verify(
         list[Path] | None, typer.Option(help="A file of receipts, or of answers that hold them. Repeatable.")
     ] = None,
     checkpoint: Annotated[list[Path] | None, typer.Option(help="A checkpoint. Repeatable.")] = None,
+    tsa_cert: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="A time-stamping authority's root certificate, to which a stamp must chain. Repeatable."
+        ),
+    ] = None,
+    max_stamp_delay: Annotated[
+        timedelta | None,
+        typer.Option(
+            parser=_delay,
+            metavar="SECONDS",
+            help="Fail if an event waited longer for its stamp. Or 15m, 2h, 1d.",
+        ),
+    ] = None,
+    photo: Annotated[
+        list[Path] | None, typer.Option(help="A photo whose hash must be in the log. Repeatable.")
+    ] = None,
     words: Annotated[bool, typer.Option("--words", help="Print what a revealed bundle says.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check that history is what the service wrote. Exits with 1 if it is not."""
-    from app.cli.proof.files import blaming, public_keys
+    from app.cli.proof.files import blaming, certificates, hash_photos, public_keys
     from app.cli.proof.verify import Verifier
 
-    verifier = Verifier(receipt or [], checkpoint or [], as_json)
+    if photo and not target:
+        raise typer.BadParameter("name the session or the bundle that it belongs to", param_hint="--photo")
+    authorities, photos = certificates(tsa_cert or []), hash_photos(photo or [])
+    verifier = Verifier(receipt or [], checkpoint or [], authorities, max_stamp_delay, photos, as_json)
     if target and public_key:
         with blaming("FILE", Path(target)):
             ok = verifier.bundle(Path(target), public_keys(public_key), words=words)
@@ -88,3 +122,13 @@ def checkpoint(output: Output = None) -> None:
         typer.echo(f"Left out {stream!a}: the service did not sign its last event.", err=True)
     typer.echo(f"The checkpoint holds {streams} streams.", err=True)
     raise typer.Exit(1 if forged else 0)
+
+
+@commands.command()
+def stamp(as_json: AsJson = False) -> None:
+    """Have the authority of AGENT_TSA_URL stamp all that is new, now. Servers do so by themselves."""
+    from app.services.stamping.stamp import stamp_now
+
+    streams = with_service(stamp_now)
+    done = f"Stamped the heads of {streams} streams." if streams else "Every event has a stamp already."
+    typer.echo(json.dumps({"streams": streams}) if as_json else done)

@@ -1,5 +1,6 @@
 """The files that the proof and custody commands read and write, and their progress bar."""
 
+import hashlib
 import heapq
 import io
 import json
@@ -19,6 +20,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from app.errors import SetupError
 from app.records import decode
+from projections.authority import Certificates, read_certificates
 from projections.checkpoint import read_checkpoint
 from projections.portable import PortableReceipt
 from projections.signing import PublicKeys, Receipt, by_key_id
@@ -31,6 +33,23 @@ def public_keys(texts: Sequence[str]) -> PublicKeys:
     except ValueError:
         message = "expected 32 bytes in base64, as `claimlog keys list` prints them"
         raise typer.BadParameter(message, param_hint="--public-key") from None
+
+
+def certificates(paths: Sequence[Path]) -> Certificates:
+    found: Certificates = ()
+    for path in paths:
+        with blaming("--tsa-cert", path):
+            found = (*found, *read_certificates(path.read_bytes()))
+    return found
+
+
+def hash_photos(paths: Sequence[Path]) -> dict[Path, str]:
+    """The SHA-256 of each, in hex."""
+    hashes = {}
+    for path in paths:
+        with blaming("--photo", path), path.open("rb") as file:
+            hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
+    return hashes
 
 
 def read_text(path: Path) -> str:

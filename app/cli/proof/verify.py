@@ -1,15 +1,21 @@
 """What `claimlog verify` does for a bundle, a session and the whole log."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+from zipfile import is_zipfile
 
 import typer
 
 from app.cli.proof.files import progress, read_pins, read_text
+from app.cli.proof.words import Json, find_photos, lines_of, opened_events, what_is_proved
+from projections.authority import Certificates
 from projections.bundle import Bundle
 from projections.signing import PublicKeys
+from projections.stamps import Demand, Stamped, in_words
 from projections.streams import session_stream
 from projections.verification import Verdict
 
@@ -17,6 +23,8 @@ if TYPE_CHECKING:
     from app.services.service import Service
 
 _MOST_LISTED = 1000
+_LONGEST_GAP = "The longest gap between an event and its stamp is"
+_UNCHECKED = "Anyone can make a stamp: check who made this one with --tsa-cert."
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,74 +33,166 @@ class Verifier:
 
     receipts: list[Path]
     checkpoints: list[Path]
+    authorities: Certificates
+    most_delay: timedelta | None
+    photos: dict[Path, str]
     as_json: bool
 
     def bundle(self, path: Path, keys: PublicKeys, *, words: bool) -> bool:
+        demand = self._demand()
+        if path.is_file() and is_zipfile(path):
+            raise ValueError("it is an archive; unpack it, and check each bundle in it")
         try:
             bundle = Bundle.parse(read_text(path))
         except ValueError as error:
             return self._report(Verdict(None, reason=f"{path} is not an evidence bundle: {error}"))
-        if words and bundle.data_keys is None:
-            raise typer.BadParameter("the bundle is masked; export it with --reveal", param_hint="--words")
-        verdict = bundle.verify(keys, list(read_pins(self.receipts, self.checkpoints, keys, bundle.stream)))
+        is_revealed, zone = bundle.data_keys is not None, bundle.exported_at.tzinfo
+        if (words or self.photos) and not is_revealed:
+            option = "--words" if words else "--photo"
+            raise typer.BadParameter("the bundle is masked; export it with --reveal", param_hint=option)
+        pins = list(read_pins(self.receipts, self.checkpoints, keys, bundle.stream))
+        verdict = bundle.verify(keys, pins, demand)
         if not verdict.ok:
-            return self._report(verdict)
-        more: dict[str, Any] = {"exportedAt": bundle.exported_at.isoformat()}
-        more["revealed"] = bundle.data_keys is not None
+            return self._report(verdict, zone)
+        events = opened_events(bundle.stored(), zone)
+        more: Json = {"exportedAt": bundle.exported_at.isoformat(), "revealed": is_revealed}
+        if is_revealed:
+            more["erasedEvents"] = sum(event["erased"] for event in events)
         if words:
-            more["words"] = _words(bundle)
-        if not self.as_json:
-            for event in more.get("words", ()):
-                _print_event(event)
-            proved = "Its words are proved." if more["revealed"] else "It is masked, and proves no words."
-            typer.echo(f"The bundle was exported at {more['exportedAt']}. {proved}")
-        return self._report(verdict, **more)
+            more["words"] = events
+            self._print(line for event in events for line in lines_of(event))
+        proved = what_is_proved(events) if is_revealed else "It is masked, and proves no words."
+        unbound = (
+            "" if verdict.stamped else " It has no time stamp, so the key's holder could have rewritten it."
+        )
+        self._print([f"The bundle was exported at {more['exportedAt']}. {proved}{unbound}"])
+        return self._report_with_photos(verdict, zone, events, more)
 
     async def session(self, service: "Service", session_id: str) -> bool:
-        from app.services.verify import verify_session
+        from app.services.verify import stored_session, verify_session
 
-        keys = service.log.keys.public_keys
+        keys, zone = service.log.keys.public_keys, service.settings.timezone
         pins = list(read_pins(self.receipts, self.checkpoints, keys, session_stream(session_id)))
-        return self._report(await verify_session(service, session_id, pins))
+        verdict = await verify_session(service, session_id, pins, self._demand(service.settings.tsa_cert))
+        if not (verdict.ok and self.photos):
+            return self._report(verdict, zone)
+        events = opened_events(await stored_session(service, session_id), zone)
+        return self._report_with_photos(verdict, zone, events[: verdict.events], {})
 
     async def everything(self, service: "Service") -> bool:
         from app.services.verify import verify_all
         from app.store.inspection import count_streams
 
         pins = read_pins(self.receipts, self.checkpoints, service.log.keys.public_keys, None)
-        streams = events = pinned = broken = 0
-        listed: list[Verdict] = []
+        # A running service always has some new streams that wait for their first stamp.
+        demand = replace(self._demand(service.settings.tsa_cert), is_required=False)
+        totals = _Totals()
         with progress("Verifying", await count_streams(service.log.database)) as advance:
-            async for verdict in verify_all(service, pins):
-                streams, events = streams + 1, events + verdict.events
-                pinned, broken = pinned + (verdict.pinned_to is not None), broken + (not verdict.ok)
-                if not verdict.ok and len(listed) < _MOST_LISTED:
-                    listed.append(verdict)
+            async for verdict in verify_all(service, pins, demand):
+                totals.add(verdict)
                 advance(1)
+        lacks_stamps = bool(self.authorities) and not totals.stamped
         if self.as_json:
-            counts = {"streams": streams, "events": events, "pinned": pinned, "broken": broken}
-            typer.echo(json.dumps({"ok": not broken, **counts, "items": list(map(_as_json, listed))}))
-            return not broken
-        for verdict in listed:
-            self._report(verdict)
-        result = f"NOT OK: {broken} broken of" if broken else "ok:"
-        typer.echo(f"{result} {streams} streams, {events} events; {pinned} match a receipt or checkpoint.")
-        return not broken
-
-    def _report(self, verdict: Verdict, **more: Any) -> bool:
-        if self.as_json:
-            typer.echo(json.dumps({**_as_json(verdict), **more}))
-        elif verdict.ok:
-            pinned = f"; matches a receipt or checkpoint at {verdict.pinned_to}" if verdict.pinned_to else ""
-            typer.echo(f"ok: {verdict.stream}, {verdict.events} events{pinned}.")
+            typer.echo(json.dumps({"ok": not (totals.broken or lacks_stamps), **totals.as_json()}))
         else:
-            event = f"event {verdict.first_bad_seq}" if verdict.first_bad_seq else None
-            parts = filter(None, ("NOT OK", verdict.stream, event, verdict.reason))
-            typer.echo(_inert(": ".join(parts)) + ".")
+            for verdict in totals.listed:
+                self._print([_result(verdict)])
+            self._print(totals.lines(is_trusted=bool(demand.trusted)))
+            self._print(["NOT OK: no stamp chains to the authority's certificate."] if lacks_stamps else [])
+        return not (totals.broken or lacks_stamps)
+
+    def _demand(self, configured: Certificates = ()) -> Demand:
+        trusted = self.authorities or configured
+        if self.most_delay is not None and not trusted:
+            message = "it needs --tsa-cert, since a forger can make a stamp with any time"
+            raise typer.BadParameter(message, param_hint="--max-stamp-delay")
+        return Demand(trusted, bool(self.authorities), self.most_delay, datetime.now(UTC))
+
+    def _report_with_photos(
+        self, verdict: Verdict, zone: tzinfo | None, events: list[Json], more: Json
+    ) -> bool:
+        photos = find_photos(self.photos, events)
+        self._print(
+            f"{photo['file']} is the photo of event {photo['seq']}, recorded at {photo['recordedAt']}."
+            for photo in photos
+            if photo["seq"]
+        )
+        if unknown := [photo["file"] for photo in photos if not photo["seq"]]:
+            erased = (
+                ", though some of its events were erased" if any(each["erased"] for each in events) else ""
+            )
+            verdict = replace(
+                verdict, reason=f"the log holds no photo with the hash of {', '.join(unknown)}{erased}"
+            )
+        return self._report(verdict, zone, more | ({"photos": photos} if photos else {}))
+
+    def _report(self, verdict: Verdict, zone: tzinfo | None = UTC, more: Json | None = None) -> bool:
+        if self.as_json:
+            typer.echo(json.dumps(_as_json(verdict, zone) | (more or {})))
+        if verdict.stamped:
+            self._print(_stamp_lines(verdict.stamped, verdict.events, zone))
+        self._print([_result(verdict)])
         return verdict.ok
 
+    def _print(self, lines: Iterable[str]) -> None:
+        """A caller's line break or escape sequence must not be able to draw a line of the report."""
+        for line in () if self.as_json else lines:
+            typer.echo("".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in line))
 
-def _as_json(verdict: Verdict) -> dict[str, Any]:
+
+class _Totals:
+    def __init__(self) -> None:
+        self.streams = self.events = self.pinned = self.broken = self.stamped = 0
+        self.delay, self.slowest = timedelta(0), ""
+        self.listed: list[Verdict] = []
+
+    def add(self, verdict: Verdict) -> None:
+        self.streams += 1
+        self.events += verdict.events
+        self.pinned += verdict.pinned_to is not None
+        self.broken += not verdict.ok
+        if not verdict.ok and len(self.listed) < _MOST_LISTED:
+            self.listed.append(verdict)
+        if verdict.stamped:
+            self.stamped += 1
+            self.delay, self.slowest = max(
+                (self.delay, self.slowest), (verdict.stamped.delay, str(verdict.stream))
+            )
+
+    def as_json(self) -> Json:
+        counts: Json = {name: getattr(self, name) for name in ("streams", "events", "pinned", "broken")}
+        if self.stamped:
+            counts |= {"stamped": self.stamped, "stampDelaySeconds": _seconds(self.delay)}
+        return counts | {"items": [_as_json(verdict, UTC) for verdict in self.listed]}
+
+    def lines(self, *, is_trusted: bool) -> Iterable[str]:
+        if self.stamped:
+            yield f"{self.stamped} streams have a time stamp."
+            yield f"{_LONGEST_GAP} {in_words(self.delay)}, in {self.slowest}."
+            yield from [] if is_trusted else [_UNCHECKED]
+        result = f"NOT OK: {self.broken} broken of" if self.broken else "ok:"
+        counts = f"{self.streams} streams, {self.events} events"
+        yield f"{result} {counts}; {self.pinned} match a receipt or checkpoint."
+
+
+def _result(verdict: Verdict) -> str:
+    if verdict.ok:
+        pinned = f"; matches a receipt or checkpoint at {verdict.pinned_to}" if verdict.pinned_to else ""
+        return f"ok: {verdict.stream}, {verdict.events} events{pinned}."
+    event = f"event {verdict.first_bad_seq}" if verdict.first_bad_seq else None
+    return ": ".join(filter(None, ("NOT OK", verdict.stream, event, verdict.reason))) + "."
+
+
+def _stamp_lines(stamped: Stamped, events: int, zone: tzinfo | None) -> Iterable[str]:
+    at = stamped.at.astimezone(zone).isoformat()
+    yield f"Stamped up to event {stamped.seq} of {events}, at {at}, by {stamped.authority}."
+    yield f"{_LONGEST_GAP} {in_words(stamped.delay)}, at event {stamped.slowest_seq}."
+    if not stamped.is_trusted:
+        yield _UNCHECKED
+
+
+def _as_json(verdict: Verdict, zone: tzinfo | None) -> Json:
+    stamped = verdict.stamped
     return {
         "ok": verdict.ok,
         "stream": verdict.stream,
@@ -100,38 +200,12 @@ def _as_json(verdict: Verdict) -> dict[str, Any]:
         "firstBadSeq": verdict.first_bad_seq,
         "reason": verdict.reason,
         "pinnedTo": verdict.pinned_to,
+        "stampedSeq": stamped and stamped.seq,
+        "stampedAt": stamped and stamped.at.astimezone(zone).isoformat(),
+        "stampDelaySeconds": stamped and _seconds(stamped.delay),
+        "stampTrusted": stamped and stamped.is_trusted,
     }
 
 
-def _words(bundle: Bundle) -> list[dict[str, Any]]:
-    return [
-        {
-            "seq": envelope.seq,
-            "type": envelope.type,
-            "recordedAt": envelope.recorded_at.astimezone(bundle.exported_at.tzinfo).isoformat(),
-            "actor": envelope.actor,
-            "data": envelope.data,
-            "sealed": content,
-            "erased": envelope.sealed is not None and content is None,
-        }
-        for envelope, content in bundle.stored().opened()
-    ]
-
-
-def _print_event(event: dict[str, Any]) -> None:
-    sealed = event["sealed"] or {}
-    values = {fill["key"]: fill for fill in event["data"].get("fills", ())}
-    lines = ["(erased)"] if event["erased"] else []
-    lines += [f"caller: {sealed['text']}"] if "text" in sealed else []
-    for key, fill in values.items():
-        value = sealed.get("values", {}).get(key, fill.get("value"))
-        lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)} ({fill['status']}, {fill['source']})")
-    lines += [f"service: {sealed['reply']}"] if "reply" in sealed else []
-    typer.echo(_inert(f"{event['seq']:>4}  {event['recordedAt']}  {event['type']}  by {event['actor']}"))
-    for line in lines:
-        typer.echo(f"      {_inert(line)}")
-
-
-def _inert(text: str) -> str:
-    """A caller's line break or escape sequence must not be able to draw a line of the report."""
-    return "".join(char if char.isprintable() or char == "\u3000" else ascii(char)[1:-1] for char in text)
+def _seconds(span: timedelta) -> float:
+    return round(span.total_seconds(), 3)

@@ -24,6 +24,7 @@ async def read_entries(
     service: Service, stream: str, *, reveal: bool, may_be_empty: bool = False
 ) -> list[Entry]:
     envelopes, wrapped = await whole_stream(service.log.database, storable(stream))
+    await service.log.keys.learn(envelope.key_id for envelope in envelopes)
     if not envelopes and not may_be_empty:
         raise Problem(Code.NOT_FOUND, f"There is no session {id_of(stream)[:128]!r}.")
     return await open_entries(service, stream, envelopes, wrapped, reveal=reveal)

@@ -1,5 +1,13 @@
 record:
   verified: Chain verified, {count} events | 哈希链校验通过，共 {count} 个事件
+  stamp: Time stamp | 可信时间戳
+  stamped: "Stamped by a third party up to event #{seq} | 第三方时间戳已覆盖至第 {seq} 个事件"
+  stamped_by: "{authority}, at {time}. The longest gap between an event and its stamp is {delay}. | 签发方 {authority}，时间 {time}。事件与其时间戳的最长间隔为 {delay}。"
+  stamp_pending: The {count} events after it have no stamp yet. | 其后的 {count} 个事件尚无时间戳。
+  stamp_unchecked: The authority's certificate was not checked. | 未校验签发方的证书。
+  unstamped: Not stamped by a third party | 尚无第三方时间戳
+  delay: "{days} d {hours} h {minutes} min {seconds} s | {days} 天 {hours} 小时 {minutes} 分 {seconds} 秒"
+  delay_short: "{minutes} min {seconds} s | {minutes} 分 {seconds} 秒"
   broken: Chain broken | 哈希链校验失败
   damaged: "The log is damaged at event #{seq}. Rely on nothing from there on, and tell your administrator. | 日志在第 {seq} 个事件处损坏，此后的内容均不可采信。请通知管理员。"
   access_damaged: The list of who has seen this session is damaged at entry {seq}. | 此会话的查阅记录在第 {seq} 条处损坏。
