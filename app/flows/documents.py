@@ -66,7 +66,8 @@ def _text_of(path: Path) -> str:
             content = file.read(_LARGEST_FILE + 1)
         if len(content) > _LARGEST_FILE:
             raise _bad(path, 1, f"The file is larger than {_LARGEST_FILE // 1000} kB.")
-        return decode(content)
+        # Text that is pasted from a web page brings no-break spaces.
+        return decode(content).replace("\xa0", " ")
     except OSError as error:
         raise _bad(path, 1, f"The file cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -79,7 +80,7 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     mark = (is_left_open and error.context_mark) or error.problem_mark
     number = mark.line if mark else 0
     line = [*text.splitlines(), ""][min(number, len(text.splitlines()))]
-    if "\t" in line or line.lstrip(" ").startswith(("\u3000", "\xa0")):
+    if "\t" in line or line.lstrip(" ").startswith("\u3000"):
         advice = "Indent with plain spaces."
     elif "：" in line and ": " not in line:
         advice = "Write `: ` after a key, and not `：`."
