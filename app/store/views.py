@@ -21,6 +21,7 @@ VIEWS = (
     "stage_funnel",
     "handoffs",
     "prompt_versions",
+    "report_costs",
     "drafts",
     "cases",
 )

@@ -3,11 +3,13 @@ SELECT day, stream, session_id, conversation, imported, deleted, erased, visit.s
        min(recorded_at) AS reached_at,
        min(turn) AS turn,
        bool_and(visit.place > 2) AS passed_through,
-       bool_or(is_last AND visit.place = 2 AND arrival NOT LIKE '000_') AS dropped_out,
+       bool_or(is_last AND visit.place = 2 AND arrival NOT LIKE '000_' AND NOT is_active) AS dropped_out,
        bool_or(is_last AND visit.place = 1 AND arrival LIKE '000_' AND arrival <> '0000') AS handed_off,
-       flow
+       flow,
+       bool_or(is_last AND visit.place = 2 AND arrival NOT LIKE '000_' AND is_active) AS talking
 FROM (
     SELECT day, stream, session_id, conversation, imported, deleted, erased, flow, recorded_at, turn, stage_before,
+           is_active,
            coalesce(data ->> 'stage', stage_before) AS arrival,
            coalesce(data -> 'via', '[]') AS via,
            seq = max(seq) OVER (PARTITION BY day, stream, session_id, conversation) AS is_last
@@ -21,7 +23,8 @@ GROUP BY day, stream, session_id, conversation, imported, deleted, erased, flow,
 
 COMMENT ON VIEW reporting.stage_visits IS
 'A row per conversation and stage that it reached, once however often it came back. No rates. passed_through: '
-'it never stopped there, since what the stage asks was known. dropped_out: it stands unfinished there. '
+'it never stopped there, since what the stage asks was known. dropped_out and talking: it stands unfinished '
+'there, and is so in sessions. '
 'handed_off: it stands handed off, and came from there. '
 'day is the date in the zone {zone} on which the conversation started. '
 'Deleted, erased and imported conversations are included, and flagged.';

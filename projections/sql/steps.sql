@@ -1,6 +1,7 @@
 -- Only conversation_started names its conversation, and only a reply names a stage: both are carried forward here.
 CREATE OR REPLACE VIEW reporting_parts.steps AS
-SELECT day, stream, session_id, conversation, imported, deleted, erased, started_at, step.*, flow, flow_digest, last_seq
+SELECT day, stream, session_id, conversation, imported, deleted, erased, started_at, step.*, flow, flow_digest,
+       last_seq, is_active
 FROM reporting_parts.conversations AS c
 CROSS JOIN LATERAL (
     SELECT e.seq, e.type, e.recorded_at, e.actor,

@@ -28,6 +28,9 @@ REPORTS = {
     "handoffs": Report("Why callers were handed off", stages.Handoffs, stages.handoffs),
     "cases": Report("Time to an advisor's answer, and to closing", cases.CaseTimes, cases.cases),
     "prompts": Report("Repairs, latency and tokens", models.PromptVersion, models.prompt_versions),
+    "costs": Report(
+        "Model calls and tokens per finished report", models.ReportCost, models.report_costs, is_summary=False
+    ),
     "drafts": Report("Advisors' drafts", drafts.DraftScenario, drafts.drafts),
     "daily-fill-rates": Report(
         "Fill rates by day and source", fields.DailyFillRate, fields.daily_fill_rates, is_summary=False

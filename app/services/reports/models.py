@@ -1,6 +1,6 @@
-"""Repairs, latency and tokens, by prompt version."""
+"""Repairs, latency and tokens, by prompt version, and what a report costs."""
 
-from app.services.reports.query import IN_DAYS, Days, Row, rate, rows_of
+from app.services.reports.query import COUNTED, IN_DAYS, Days, Row, rate, rows_of
 from app.services.service import Service
 
 
@@ -18,6 +18,23 @@ class PromptVersion(Row):
     p95_ms: int
     prompt_tokens: int | None
     completion_tokens: int | None
+
+
+class ReportCost(Row):
+    flow: str
+    finished: int
+    calls_per_report: float
+    prompt_tokens_per_report: float
+    completion_tokens_per_report: float
+
+
+async def report_costs(service: Service, days: Days) -> list[ReportCost]:
+    """Means over the finished conversations of each flow."""
+    statement = f"""
+        SELECT flow, count(*), round(avg(model_attempts), 2), round(avg(coalesce(prompt_tokens, 0)), 2),
+               round(avg(coalesce(completion_tokens, 0)), 2)
+        FROM reporting.sessions WHERE {COUNTED} AND outcome = 'finished' GROUP BY flow ORDER BY flow"""
+    return await rows_of(ReportCost, service, days, statement)
 
 
 async def prompt_versions(service: Service, days: Days) -> list[PromptVersion]:

@@ -15,6 +15,8 @@ class Outcomes(Row):
     unfinished: int
     median_turns: float
     failed_turns: int
+    talking: int
+    """Of the unfinished."""
 
 
 class FunnelStage(Row):
@@ -27,6 +29,7 @@ class FunnelStage(Row):
     dropped_out: int
     drop_out_rate: float | None
     flow: str
+    talking: int
 
 
 class Handoffs(Row):
@@ -44,7 +47,7 @@ async def outcomes(service: Service, days: Days) -> list[Outcomes]:
                count(*) FILTER (WHERE outcome = 'finished'),
                count(*) FILTER (WHERE outcome = 'handed_off'),
                count(*) FILTER (WHERE outcome = 'unfinished'),
-               {median("turns")}, sum(failed_turns)
+               {median("turns")}, sum(failed_turns), count(*) FILTER (WHERE talking)
         FROM reporting.sessions WHERE {COUNTED} GROUP BY day ORDER BY day"""
     return await rows_of(Outcomes, service, days, statement)
 
@@ -55,14 +58,15 @@ async def funnel(service: Service, days: Days) -> list[FunnelStage]:
         SELECT stage, name, coalesce(reached, 0),
                {rate("coalesce(reached, 0)", "max(reached) OVER (PARTITION BY flow)")},
                coalesce(passed_through, 0), coalesce(handed_off, 0), coalesce(dropped_out, 0),
-               {rate("dropped_out", "reached")}, flow
+               {rate("dropped_out", "reached")}, flow, coalesce(talking, 0)
         FROM unnest(%(flows)s::text[], %(codes)s::text[], %(names)s::text[])
             WITH ORDINALITY AS stages (flow, stage, name, place)
         LEFT JOIN (
             SELECT flow, stage, count(*) AS reached,
                    count(*) FILTER (WHERE passed_through) AS passed_through,
                    count(*) FILTER (WHERE handed_off) AS handed_off,
-                   count(*) FILTER (WHERE dropped_out) AS dropped_out
+                   count(*) FILTER (WHERE dropped_out) AS dropped_out,
+                   count(*) FILTER (WHERE talking) AS talking
             FROM reporting.stage_visits WHERE {COUNTED} GROUP BY flow, stage
         ) AS visits USING (flow, stage)
         ORDER BY min(place) OVER (PARTITION BY flow), stage LIKE '000_', place"""
