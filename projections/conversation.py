@@ -223,15 +223,21 @@ def _told(conversation: Conversation, recorded: Recorded) -> Conversation:
                 runs_since_reply=(*conversation.runs_since_reply, event.run),
             )
         case FieldsSet():
-            filled = conversation.with_fills(fills_of(event), recorded.seq)
-            if event.restated:
-                restated_at = {**filled.restated_at, **dict.fromkeys(event.restated, recorded.seq)}
-                filled = replace(filled, restated_at=restated_at)
-            if event.stage == conversation.stage:
-                return filled
-            moved = _moved(filled, event.stage, event.reason)
-            return _replied(moved, recorded, event.sealed.reply if event.sealed else None, None, None)
+            return _set(conversation, recorded, event)
     return conversation
+
+
+def _set(conversation: Conversation, recorded: Recorded, event: FieldsSet) -> Conversation:
+    filled = conversation.with_fills(fills_of(event), recorded.seq)
+    if event.restated:
+        restated_at = {**filled.restated_at, **dict.fromkeys(event.restated, recorded.seq)}
+        filled = replace(filled, restated_at=restated_at)
+    if event.stage == conversation.stage:
+        return filled
+    moved = _moved(filled, event.stage, event.reason)
+    if conversation.ended:
+        return moved
+    return _replied(moved, recorded, event.sealed.reply if event.sealed else None, None, None)
 
 
 def _worked(conversation: Conversation, recorded: Recorded) -> Conversation:

@@ -26,6 +26,9 @@ async def edit_fields(service: Service, order: Order, values: Mapping[str, objec
         flow = service.flows.of(conversation)
         fills = parse_values(flow, values, now, "advisor")
         event = fields_set(flow, conversation, fills, **work.once.client_words())
+        if conversation.ended and event.sealed:
+            # The record must not hold advice that nobody could hear.
+            event = event.model_copy(update={"sealed": event.sealed.model_copy(update={"reply": ""})})
         events: list[Event] = [event.model_copy(update={"request_key": work.once.key, "by_advisor": True})]
         require_room(service.settings, work.snapshot, events)
         return events

@@ -42,8 +42,9 @@ document.addEventListener("click", async (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  // While an input method is composing, Enter picks a word.
-  if (event.target.id !== "words" || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  if (event.target.id !== "words" || event.key !== "Enter" || event.shiftKey) return;
+  // Enter also picks an input method's candidate. Safari has ended the composition by then, and says 229.
+  if (event.isComposing || event.keyCode === 229) return;
   event.preventDefault();
   event.target.form.querySelector("button").click();
 });

@@ -29,11 +29,11 @@ function morph(node, next) {
   });
   for (const child of spare) child.remove();
   children.forEach((child, index) => {
-    const standing = node.childNodes[index];
-    if (standing === child) return;
-    // Moving an element would take its focus away, so the space between elements is what moves.
-    if (standing?.nodeType === Node.TEXT_NODE && standing.nextSibling === child) node.append(standing);
-    else node.insertBefore(child, standing ?? null);
+    // Moving an element would take its focus away, so the space before it is what moves.
+    if (child.nodeType === Node.ELEMENT_NODE && child.parentNode === node) {
+      while (node.childNodes[index].nodeType === Node.TEXT_NODE) node.append(node.childNodes[index]);
+    }
+    if (node.childNodes[index] !== child) node.insertBefore(child, node.childNodes[index] ?? null);
   });
 }
 
