@@ -38,7 +38,7 @@ class TakeForm(DeskForm):
 
 
 class CloseForm(DeskForm):
-    seq: Seq | None = None
+    seq: Seq
 
 
 class ReplyForm(DeskForm):
