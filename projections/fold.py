@@ -62,7 +62,6 @@ class Summary:
     flags: tuple[str, ...] = ()
     refs: frozenset[Ref] = frozenset()
     """Stored as keyed digests: they can be searched for, and not read."""
-    conversations: tuple[Listing, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from projections.events.session import (
     TurnFailed,
 )
 from projections.fold import Fold, Notice, Ref, Summary
-from projections.listing import listing_of
 from projections.notices import notices_of
 from projections.requests import Requests
 
@@ -117,8 +116,7 @@ def summarise(session: Session) -> Summary:
     marks["erased"] = session.ended != "erased" and bool(session.erased)
     flags = (session.ended, *(flag for flag, is_set in marks.items() if is_set))
     stage, reason = (session.live.stage, session.live.reason) if session.live else (None, None)
-    listings = tuple(map(listing_of, session.all))
-    return Summary(stage, reason, tuple(filter(None, flags)), session.refs, listings)
+    return Summary(stage, reason, tuple(filter(None, flags)), session.refs)
 
 
 def announce(before: Session, recorded: Recorded, after: Session) -> Iterator[Notice]:

@@ -9,6 +9,7 @@ from app.flows.labels import Labels
 from app.flows.loading import base_wording, flow_files, load_flows
 from app.flows.mistakes import suggestion
 from app.flows.pinning import from_pinned, pinned_text
+from app.flows.refs import claim_as_typed, refs_in_fields
 from app.intake.flow import Flow
 from app.settings import Settings
 from app.store.audit_queries import load_templates
@@ -17,6 +18,7 @@ from app.store.templates import save_templates
 from projections.conversation import Conversation
 from projections.envelope import Envelope
 from projections.events.session import FIRST_FLOW, ConversationStarted
+from projections.fold import Ref
 from projections.prompt import digest_of_template
 
 
@@ -66,6 +68,14 @@ class Flows:
         if isinstance(wanted, Conversation):
             return self.find(wanted.flow, wanted.flow_digest)
         return self.offered.get(wanted) if isinstance(wanted, str) else wanted
+
+    def refs_in(self, conversation: Conversation) -> frozenset[Ref]:
+        """What a search finds it by, besides the references exactly as they were sent."""
+        refs = {claim_as_typed(value) for kind, value in conversation.refs if kind == "claim"}
+        # A damaged flow must not stop the append that erases its conversation.
+        with suppress(Problem):
+            refs.update(refs_in_fields(conversation, self.of(conversation)))
+        return frozenset(refs)
 
     def start(self, flow: Flow, number: int, *, imported: bool = False) -> ConversationStarted:
         """The event that pins one of the offered flows."""

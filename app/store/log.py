@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import reduce
+from itertools import zip_longest
 from typing import Any, Generic, Literal, Protocol
 
 import psycopg
@@ -23,12 +24,15 @@ from app.store.service_keys import ServiceKeys
 from app.store.statements import READ_TAIL, append_statement
 from projections.chain import BrokenChain, check_chain
 from projections.codec import DataKeys, Decoder, encode
+from projections.conversation import Conversation
 from projections.envelope import Envelope
 from projections.erasure import ERASURES, erased_keys
 from projections.events import Event, Recorded, UnknownEvent
 from projections.events.session import ConversationDeleted
-from projections.fold import Fold, Notice, State
+from projections.fold import Fold, Listing, Notice, Ref, State
+from projections.listing import listing_of
 from projections.portable import PortableReceipt
+from projections.session import Session
 from projections.signing import Receipt
 
 _logger = structlog.get_logger()
@@ -81,6 +85,9 @@ class Conflict(Exception):
 class PinnedFlows(Protocol):
     async def recall(self, database: Database, envelopes: Sequence[Envelope]) -> None:
         """Load the flows that these events pin, so that they are at hand wherever the state is."""
+
+    def refs_in(self, conversation: Conversation) -> frozenset[Ref]:
+        """What a search finds it by. The fold cannot say, since it does not know a field's type."""
 
 
 class Log:
@@ -152,8 +159,7 @@ class Log:
         head = append.envelopes[-1]
         state, notices = at.effect_of(events, head.recorded_at, actor)
         summary = at.fold.summarise(state)
-        listed = set(at.fold.summarise(at.state).conversations)
-        listings = [listing for listing in summary.conversations if listing not in listed]
+        listings = self.changed_listings(at.state, state)
         keys = {
             seq: self.keyring.wrap(key, data_key_name(stream, seq)) for seq, key in append.new_keys.items()
         }
@@ -174,6 +180,14 @@ class Log:
             self._cache.drop(stream)
             return Snapshot(stream, at.fold, state, head, damage=at.damage)
         return self._remember(Snapshot(stream, at.fold, state, head, append.data_key))
+
+    def changed_listings(self, before: object, after: object) -> list[Listing]:
+        """The rows of `conversation_heads` that differ between two states. Only a session has any."""
+        if not isinstance(before, Session) or not isinstance(after, Session):
+            return []
+        touched = ((old, new) for old, new in zip_longest(before.all, after.all) if old is not new)
+        rows = ((old and self._listing(old), self._listing(new)) for old, new in touched)
+        return [new for old, new in rows if new != old]
 
     async def envelope(self, stream: str, seq: int) -> Envelope | None:
         rows = await self.database.query(select(events_table).filter_by(stream=stream, seq=seq))
@@ -220,6 +234,9 @@ class Log:
         self._cache.drop(seen.stream)
         metrics.VANISHED_HEADS.inc()
         _logger.error("head_vanished", receipt=PortableReceipt.of(seen.receipt).model_dump(mode="json"))
+
+    def _listing(self, conversation: Conversation) -> Listing:
+        return listing_of(conversation)._replace(refs=conversation.refs | self.flows.refs_in(conversation))
 
     def _remember(self, snapshot: Snapshot[State]) -> Snapshot[State]:
         self._cache.put(snapshot.stream, snapshot)
