@@ -6,9 +6,10 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from tests.chaos import erasers
+from tests.chaos import consumers, erasers
 from tests.chaos.check import Stored, failed_turns, read_stored, violations
 from tests.chaos.clients import Clients, Write
 from tests.chaos.system import running_system
@@ -16,6 +17,7 @@ from tests.support.serving import PATIENCE, eventually, sql
 
 CLIENTS = 16
 ERASERS = 4
+CONSUMERS = 3
 
 
 @dataclass
@@ -25,17 +27,22 @@ class Run:
     faults: Counter
     stored: Stored
     violations: list[tuple[str, str]]
+    received: dict
+    """The items that each consumer, and the webhook, got."""
+    webhook_failures: int
 
 
 def run(writes, faults, seed, asynchronous=False, on_fault=lambda line: None):
     """The seed fixes the requests and the order of faults. How they interleave is the machine's doing."""
     struck = Counter()
-    with running_system(seed, asynchronous=asynchronous) as system:
+    with running_system(seed, asynchronous=asynchronous) as system, _consuming(system, seed) as readers:
         clients = Clients(system.ports, seed)
         erasing = erasers.Erasers(system.ports, seed, clients.stopping)
-        with ThreadPoolExecutor(CLIENTS + ERASERS) as threads:
+        claimants = consumers.Claimants(system.ports, seed, clients.stopping)
+        with ThreadPoolExecutor(CLIENTS + ERASERS + 1) as threads:
             playing = [threads.submit(clients.play) for _ in range(CLIENTS)]
             playing += [threads.submit(erasing.play) for _ in range(ERASERS)]
+            playing.append(threads.submit(claimants.play))
             try:
                 for number, fault in enumerate(system.faults(faults), 1):
                     _wait_for(clients, number * writes // (faults + 1))
@@ -51,7 +58,26 @@ def run(writes, faults, seed, asynchronous=False, on_fault=lambda line: None):
         found = [*violations(clients.writes, stored), *_aftermath(system, clients.writes)]
         found += erasers.violations(erasing.erasures)
         found += (("unexpected error", where) for where in erasing.unexpected)
-    return Run(clients.writes, erasing, struck, stored, found)
+        received = {f"consumer {n}": reader.items for n, reader in enumerate(readers, 1)}
+        received[consumers.WEBHOOK] = system.endpoint.taken
+        consumers.wait_for(in_log := consumers.notices_in(stored), received)
+        found += consumers.violations(received, in_log, claimants.due)
+        found += (("unexpected error", f"feed: {code}") for reader in readers for code in reader.errors)
+    return Run(clients.writes, erasing, struck, stored, found, received, system.endpoint.answer.failures)
+
+
+@contextmanager
+def _consuming(system, seed):
+    readers = [consumers.Consumer(system.ports, f"{seed}/{n}") for n in range(CONSUMERS)]
+    with ThreadPoolExecutor(CONSUMERS) as threads:
+        reading = [threads.submit(reader.play) for reader in readers]
+        try:
+            yield readers
+        finally:
+            for reader in readers:
+                reader.stopping.set()
+    for reader in reading:
+        reader.result()
 
 
 def _wait_for(clients, total):
@@ -84,6 +110,8 @@ def main():
     counts = {
         "acknowledged writes": Counter(write.path for write in done.writes if write.answers),
         "acknowledged in sessions that are erased": done.erasing.acknowledged,
+        "notices on the feed": Counter(item["type"] for item in done.received["consumer 1"]),
+        "webhook posts": Counter(taken=len(done.received[consumers.WEBHOOK]), upset=done.webhook_failures),
         "faults": done.faults,
         "errors that clients met": Counter(error for write in done.writes for error in write.errors),
         "failed turns in the log": failed_turns(done.stored),

@@ -6,10 +6,12 @@ import time
 from collections import deque
 from contextlib import ExitStack, contextmanager
 
+from tests.chaos.consumers import FlakyEndpoint
 from tests.chaos.database import DEADLINE_SECONDS, running_database
 from tests.support.drafting import DRAFTS
 from tests.support.model_server import HangUp, Raw, Trickle, model_server
 from tests.support.models import fact, facts, openai_settings, plain_model
+from tests.support.receiver import receiver
 from tests.support.serving import environment_for, eventually, serving_process
 
 TURN_SECONDS = 3
@@ -17,7 +19,8 @@ MODEL_FAILURES = (Raw(status=500), Raw(status=429), Raw("<html>"), HangUp(), Tri
 
 
 class System:
-    def __init__(self, database, model, dice):
+    def __init__(self, database, model, dice, endpoint):
+        self.endpoint = endpoint
         self.ports = [0, 0]
         self.replicas = [None, None]
         self._database = database
@@ -35,6 +38,7 @@ class System:
             self._database.url_for(index),
             turn_timeout=TURN_SECONDS,
             database_timeout=DEADLINE_SECONDS,
+            webhooks=json.dumps([self.endpoint.setting(timeout=FlakyEndpoint.TIMEOUT)]),
             log_level="error",
             **openai_settings(self._model.server),
         )
@@ -87,11 +91,15 @@ class Model:
 @contextmanager
 def running_system(seed, *, asynchronous=False):
     model, dice = Model(), random.Random(seed)
-    with running_database(dice, asynchronous=asynchronous) as database, model_server(model) as model.server:
+    with (
+        running_database(dice, asynchronous=asynchronous) as database,
+        model_server(model) as model.server,
+        receiver(FlakyEndpoint(seed)) as endpoint,
+    ):
         # A killed replica leaves half a request behind, which is no news.
         model.server.handle_error = lambda *_: None
         model.server.requests = model.server.headers = deque(maxlen=0)
-        system = System(database, model, dice)
+        system = System(database, model, dice, endpoint)
         try:
             system.start(0)
             system.start(1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from projections.events.session import FieldsSet, MessageReceived, TurnCompleted
-from tests.chaos import erasers
+from tests.chaos import consumers, erasers
 from tests.chaos.check import violations
 from tests.chaos.run import run
 
@@ -31,6 +31,36 @@ def test_the_checker_reports_what_an_erasure_left(short_run, left):
     number, words = (0, erasure.words[0]) if left == "words" else (min(erasure.conversations), "其他")
     erasure.seen["drafts"].append({"conversation": number, "sealed": {"request": words}})
     assert dict(erasers.violations([erasure])) == {"readable after an acknowledged erase": erasure.mark}
+
+
+def test_notices_of_every_kind_of_write_reach_the_consumers_and_the_flaky_webhook(short_run):
+    kinds = {"claim.handed_off", "claim.changed", "claim.deleted", "claim.erased"}
+    assert all({item["type"] for item in items} >= kinds for items in short_run.received.values())
+    assert short_run.webhook_failures
+
+
+def swap_within_a_session(items):
+    one, two, *_ = (item for item in items if item["subject"] == "claim-0")
+    items[items.index(one)] = two | {"position": one["position"]}
+    items[items.index(two)] = one | {"position": two["position"]}
+
+
+@pytest.mark.parametrize(
+    ("damage", "kind"),
+    [
+        (lambda items: items.pop(3), "notice lost"),
+        (lambda items: items.append(items[0]), "notice doubled"),
+        (swap_within_a_session, "notice out of order"),
+        (
+            lambda items: items.append(items[0] | {"id": "0", "position": 10**9}),
+            "notice for a write that never committed",
+        ),
+    ],
+)
+def test_the_checker_reports_a_wrong_feed(short_run, damage, kind):
+    items = list(short_run.received["consumer 1"])
+    damage(items)
+    assert [*dict(consumers.violations({"one": items}, consumers.notices_in(short_run.stored), []))] == [kind]
 
 
 def first(stored, kind):
