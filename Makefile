@@ -1,7 +1,7 @@
 # Paths here are relative, so that the checkout may lie in a folder with spaces.
 BIN := .venv/bin
 
-.PHONY: help run test chaos bench bench-audit lint lock
+.PHONY: help run test chaos bench bench-audit bench-feed lint lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +30,11 @@ bench-audit: ## Time audit reads and reports on a million events (ARGS="--keep D
 	@sh scripts/install-python-packages.sh
 	@sh scripts/install-postgresql.sh
 	$(BIN)/python -m evals.benchmarks.audit $(ARGS)
+
+bench-feed: ## Time a notice's way to a consumer, and the outbox's cost
+	@sh scripts/install-python-packages.sh dev
+	@sh scripts/install-postgresql.sh
+	$(BIN)/python -m evals.benchmarks.feed $(ARGS)
 
 lint: ## Check style, formatting, types and the direction of imports
 	@sh scripts/install-python-packages.sh dev

@@ -25,7 +25,7 @@ PEERS: dict[str, dict[str, Any]] = {
     "LangGraph delta, exit": {"delta": True, "durability": "exit"},
 }
 CONNECTIONS = 12
-API_KEY = "benchmark"
+API_KEY, SYSTEM_KEY = "benchmark", "consumer"
 
 
 def main() -> None:
@@ -58,15 +58,23 @@ def _claimlog(url: str, model: ChatModel) -> FastAPI:
     from app.logs import configure_logging
     from app.server import create_app
     from app.settings import Settings
+    from projections.session import SESSION_FOLD, announce
 
     settings = Settings(
         database_url=url,
         master_key=b64encode(os.urandom(32)).decode(),
-        api_keys=f"benchmark:app:{API_KEY}",
+        api_keys=f"benchmark:app:{API_KEY},consumer:system:{SYSTEM_KEY}",
         pool_size=CONNECTIONS - 1,  # and one for locks
     )
     configure_logging(settings.log_level)
-    return create_app(settings, partial(open_service, model=model))
+    app = create_app(settings, partial(open_service, model=model))
+
+    @app.post("/outbox/{is_on}")
+    async def switch_outbox(is_on: bool) -> None:
+        """For comparison only: the product has no such switch."""
+        object.__setattr__(SESSION_FOLD, "announce", announce if is_on else lambda *_: ())
+
+    return app
 
 
 def _peer(name: str, url: str, model: ChatModel) -> FastAPI:
