@@ -196,7 +196,15 @@ stamped_heads = Table(
     PrimaryKeyConstraint("stream", "seq"),
 )
 
+sign_outs = Table(
+    "sign_outs",
+    metadata,
+    Column("sign_in", Text, primary_key=True),
+    Column("ends_at", DateTime(timezone=True), nullable=False),
+)
+
 SERVICE_GRANTS = {
+    "sign_outs": "SELECT, INSERT, DELETE",
     "quotas": "SELECT, INSERT, UPDATE",
     "events": "SELECT, INSERT",
     "templates": "SELECT, INSERT",

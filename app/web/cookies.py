@@ -1,13 +1,16 @@
 """Sign-in state and CSRF tokens. Both derive from the service's digest key, so any replica accepts them."""
 
 import hashlib
-from datetime import timedelta
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from itsdangerous import BadData, URLSafeSerializer
 
 from app.api.access import Caller
 from app.services.service import Service
 from app.settings import ApiKey
+from app.store.sign_outs import is_signed_out
 
 SIGN_IN = "claimlog_sign_in"
 NONCE = "claimlog_nonce"
@@ -16,21 +19,31 @@ LANGUAGE = "claimlog_language"
 LIFETIME = timedelta(hours=8)
 
 
+@dataclass(frozen=True, slots=True)
+class SignIn:
+    caller: Caller
+    name: str
+    """Tells it from every other sign-in with the same key."""
+    ends_at: datetime
+
+
 def issue(service: Service, key: ApiKey) -> str:
-    ends = service.now() + LIFETIME
-    return _serializer(service).dumps([_fingerprint(service, key), int(ends.timestamp())])
+    ends = int((service.now() + LIFETIME).timestamp())
+    return _serializer(service).dumps([_fingerprint(service, key), ends, secrets.token_urlsafe(12)])
 
 
-def bearer_of(service: Service, cookie: str) -> Caller | None:
-    """None once the sign-in has expired, or its key is removed or changed in any part."""
+async def sign_in_of(service: Service, cookie: str) -> SignIn | None:
+    """None once it has expired or been signed out, or its key is removed or changed in any part."""
     try:
-        fingerprint, ends = _serializer(service).loads(cookie)
+        # An older release's cookie has no third part.
+        fingerprint, ends, *rest = _serializer(service).loads(cookie)
     except BadData:
         return None
-    if service.now().timestamp() >= ends:
+    key = next((key for key in service.settings.api_keys if _fingerprint(service, key) == fingerprint), None)
+    name = service.log.keys.digest("sign_in", fingerprint, str(ends), *rest)
+    if key is None or service.now().timestamp() >= ends or await is_signed_out(service.log.database, name):
         return None
-    keys = (key for key in service.settings.api_keys if _fingerprint(service, key) == fingerprint)
-    return next((Caller(key.name, key.role) for key in keys), None)
+    return SignIn(Caller(key.name, key.role), name, datetime.fromtimestamp(ends, UTC))
 
 
 def csrf_token(service: Service, nonce: str, sign_in: str) -> str:

@@ -44,6 +44,7 @@ class PageRoute(APIRoute):
         async def handle(request: Request) -> Response:
             visit = request.state.visit = Visit(request)
             try:
+                await visit.identify()
                 if request.method != "GET":
                     await visit.require_token()
                 response = await handler(request)

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Form, Query, Response
 
 from app.api.access import key_with
+from app.store import sign_outs
 from app.web import cookies
 from app.web.routing import page_router, see_other
 from app.web.visit import TheVisit
@@ -33,7 +34,10 @@ async def sign_in(visit: TheVisit, secret: Annotated[str, Form()] = "", then: Ne
 
 
 @router.post("/ui/sign-out")
-async def sign_out() -> Response:
+async def sign_out(visit: TheVisit) -> Response:
+    """It is ended on the server, since a copy of the cookie may exist."""
+    if ended := visit.sign_in:
+        await sign_outs.sign_out(visit.service.log.database, ended.name, ended.ends_at, visit.service.now())
     response = see_other("/ui/sign-in")
     response.delete_cookie(cookies.SIGN_IN)
     return response

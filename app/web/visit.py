@@ -37,13 +37,22 @@ class Visit:
         self.request = request
         self.service: Service = request.app.state.service
         sign_in = request.cookies.get(cookies.SIGN_IN, "")
-        self.caller = cookies.bearer_of(self.service, sign_in) if self.service.settings.api_keys else LOCAL
+        self.sign_in: cookies.SignIn | None = None
         self._nonce = request.cookies.get(cookies.NONCE) or secrets.token_urlsafe(16)
         self.token = cookies.csrf_token(self.service, self._nonce, sign_in)
         chosen = (request.query_params.get("lang"), request.cookies.get(cookies.LANGUAGE))
         language = next((each for each in chosen if each in LANGUAGES), None)
         language = language or preferred(request.headers.get("accept-language", ""))
         self.strings = Strings(language, self.service.flows)
+
+    async def identify(self) -> None:
+        self.sign_in = await cookies.sign_in_of(self.service, self.request.cookies.get(cookies.SIGN_IN, ""))
+
+    @property
+    def caller(self) -> Caller | None:
+        if not self.service.settings.api_keys:
+            return LOCAL
+        return self.sign_in.caller if self.sign_in else None
 
     @property
     def is_from_script(self) -> bool:

@@ -144,6 +144,18 @@ def test_a_sign_in_holds_on_another_replica_while_its_key_is_unchanged(
         assert is_signed_in(replica) == lasts
 
 
+def test_signing_out_ends_a_copy_of_the_cookie_on_every_replica_and_no_other_sign_in(
+    api, visitor, database_url
+):
+    copied = dict(visitor.sign_in("auditor").cookies)
+    with Visitor(api.port) as colleague, serving(database_url, api_keys=KEYS, clock=api.clock) as replica:
+        colleague.sign_in("auditor")
+        replica.cookies = copied
+        assert is_signed_in(replica)
+        visitor.submit("/ui/sign-out")
+        assert (is_signed_in(replica), is_signed_in(colleague)) == (False, True)
+
+
 def test_a_sign_in_expires_and_cannot_be_edited(api, visitor):
     cookie, began = visitor.sign_in("auditor").cookies["claimlog_sign_in"], api.clock.now
     try:
