@@ -5,8 +5,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import ValidationError
-
 from app import resources
 from app.advisor.drafter import Drafter
 from app.backends.backend import Backend
@@ -17,8 +15,6 @@ from app.backends.fastgpt.variables import variable_names
 from app.backends.native import NativeBackend
 from app.errors import SetupError
 from app.flows.catalogue import Flows, configured_flows
-from app.intake.reader import Risk
-from app.intake.wording import Wording
 from app.llm.fake import FakeModel
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
@@ -105,13 +101,11 @@ async def open_service(
         urls = stack.enter_context(database_urls(settings))
         log = await stack.enter_async_context(open_log(settings, urls, clock, flows, check_clock=check_clock))
         model = model and _rationed(model, settings, log)
-        native = native_backend(settings, model)
+        native = native_backend(settings, model, flows)
         backend: Backend = native
         if fastgpt and settings.backend == "fastgpt":
             app = _rationed(fastgpt, settings, log)
-            backend = FastGPTBackend(
-                app, fastgpt.app_id, native.prompts, native.wording, settings.turn_timeout
-            )
+            backend = FastGPTBackend(app, fastgpt.app_id, native.prompts, settings.turn_timeout)
         drafter = Drafter(model, native.prompts, settings.turn_timeout)
         await save_templates(log.database, native.prompts.templates)
         await flows.save(log.database)
@@ -132,14 +126,13 @@ async def open_service(
         yield service
 
 
-def native_backend(settings: Settings, model: ChatModel | None) -> NativeBackend:
+def native_backend(settings: Settings, model: ChatModel | None, flows: Flows | None = None) -> NativeBackend:
     prompts = Prompts(filter(None, (resources.PROMPTS, settings.prompts_dir)))
-    try:
-        wording = Wording.model_validate(prompts.data("wording.yaml"))
-    except ValidationError as error:
-        raise SetupError(f"wording.yaml does not have the expected form: {error}") from None
-    rules = frozenset(Risk) - settings.handoff_rules_off
-    return NativeBackend(model, prompts, Briefing(prompts), wording, rules, settings.turn_timeout)
+    briefing = Briefing(prompts, (flows or configured_flows(settings)).offered.values())
+    rules_off = frozenset(map(str, settings.handoff_rules_off))
+    return NativeBackend(
+        model, prompts, briefing, rules_off, settings.turn_timeout, settings.wording == "natural"
+    )
 
 
 def configured_model(settings: Settings) -> ChatModel | None:

@@ -81,6 +81,7 @@ wording:
     photo_failed: 刚才没有拍成功，我们再试一次。 | That photo failed. Let us try again.
     photo_awaited: 我这边还没有收到照片，实在拍不了可以说“跳过”。 | I have no photo yet. You may skip it.
   frames:
+    ask: "请问{}是什么？ | Please give: {}."
     value: "{}是{} | {}: {}"
     "yes": "{}：是 | {}: yes"
     "no": "{}：否 | {}: no"

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
+from app.backends.own_account import reader_for
 from app.intake import handoffs
-from app.intake.claims import Claim
-from app.intake.decide import Plan
-from app.intake.fields import ACCIDENT_TIME, FIELDS
-from app.intake.hearing import interval_of, open_message
-from app.intake.model_facts import model_claims
+from app.intake.acts import Account
+from app.intake.flow import Field, Flow
+from app.intake.model_acts import model_account
+from app.intake.open_turn import interval_of, open_message
+from app.intake.plan import Plan
 from app.intake.reply_checks import check_reply
 from app.intake.reply_questions import asks_anything, asks_only_for, without_questions
-from app.intake.stages import Move
+from app.intake.route import Move
 from app.llm.calls import Checked
 from app.llm.output import BadOutput, parse_json, parse_reply
 from projections.conversation import Conversation
@@ -33,35 +34,35 @@ def allowed_stages(plan: Plan) -> tuple[str, ...]:
     return (plan.stage.code, *_MODEL_HANDOFFS)
 
 
-def open_question(plan: Plan) -> str | None:
-    """The key that a model may ask for in its own words. Code words all that a bare 对 could answer."""
+def open_question(plan: Plan) -> Field | None:
+    """The field that a model could ask for in its own words. Code words all that a bare 对 could answer."""
     question = plan.question
-    if question is None or question.kind != "ask" or FIELDS[question.keys[0]].is_yes_or_no:
+    if question is None or question.kind != "ask":
         return None
-    return question.keys[0]
+    field = plan.flow.fields[question.keys[0]]
+    return None if field.type in ("yes_no", "choice") else field
 
 
-def check_extraction(output: str, conversation: Conversation) -> Checked[dict[str, Claim]]:
+def check_extraction(output: str, conversation: Conversation, flow: Flow) -> Checked[Account]:
     parsed = parse_json(output)
-    facts = parsed.get("facts") if isinstance(parsed, dict) else None
+    facts, acts = (parsed.get("facts"), parsed.get("acts")) if isinstance(parsed, dict) else (None, None)
     if not isinstance(facts, list):
         raise BadOutput("missing_facts", '请输出 {"facts": [...]}，facts 必须是数组。')
-    return Checked(*model_claims(facts, conversation))
+    return Checked(*model_account(facts, acts if isinstance(acts, list) else [], conversation, flow))
 
 
-def check_words(output: str, plan: Plan) -> Checked[Words]:
+def check_words(output: str, plan: Plan, asks: Field | None) -> Checked[Words]:
     reply = parse_reply(output)
     if reply.stage in _MODEL_HANDOFFS:
         return Checked(Words(handoff=_MODEL_HANDOFFS[reply.stage]))
     message = open_message(plan.after)
-    interval = interval_of(plan.after.fields.get(ACCIDENT_TIME))
-    violations = check_reply(reply.text, message.heard_at, [interval] if interval else [])
+    times = [interval for fill in plan.after.fields.values() if (interval := interval_of(fill))]
+    violations = check_reply(reply.text, message.heard_at, times)
     if reply.stage != plan.stage.code:
         allowed = "、".join(allowed_stages(plan))
         violations.insert(0, Violation("illegal_stage", f"这个状态现在不能选。可选状态：{allowed}。"))
     if violations:
         return Checked(None, violations)
-    key = open_question(plan)
-    if key and asks_only_for(reply.text, key):
+    if asks and asks_only_for(reply.text, asks, reader_for(plan.flow)):
         return Checked(Words(reply.text, asks=True))
     return Checked(Words(without_questions(reply.text)), [_STRAY] if asks_anything(reply.text) else [])

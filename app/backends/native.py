@@ -1,21 +1,22 @@
 """The service's own backend: read, extract, decide, word."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from app.backends.briefing import Briefing, recent_lines
 from app.backends.model_output import Words, allowed_stages, check_extraction, check_words, open_question
 from app.backends.outcome import Outcome, completed, failed
-from app.errors import Problem
+from app.backends.own_account import hear
+from app.errors import Code, Problem
 from app.intake import handoffs
-from app.intake.claims import Claim
-from app.intake.decide import Plan, decide, is_over
-from app.intake.flow import Flow
-from app.intake.hearing import hear, open_message
-from app.intake.leads import Lead
-from app.intake.reader import read
-from app.intake.stages import FINISHED, INJURED, NOT_UNDERSTOOD, Move
-from app.intake.wording import Wording
+from app.intake.acts import Account
+from app.intake.changes import is_suspected
+from app.intake.decide import asking_after_injury, decide, is_over
+from app.intake.flow import FINISHED, INJURED, NOT_UNDERSTOOD, Field, Flow, Lead
+from app.intake.open_turn import open_message
+from app.intake.plan import Plan
+from app.intake.route import Move
+from app.intake.wording import say_reply
 from app.llm.calls import Calls
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
@@ -39,9 +40,10 @@ class NativeBackend:
     """None is the `rules` provider."""
     prompts: Prompts
     briefing: Briefing
-    wording: Wording
-    rules: handoffs.Rules
+    rules_off: frozenset[str]
     turn_seconds: float
+    is_natural: bool = False
+    """The model words open questions too, at the price of a second call."""
 
     @property
     def name(self) -> str:
@@ -50,15 +52,19 @@ class NativeBackend:
     def open(self, session_id: str, conversation: Conversation, flow: Flow) -> "NativeTurn":
         return NativeTurn(self, conversation, flow)
 
+    def asks_for(self, plan: Plan) -> Field | None:
+        """The field that the model is to ask for in its own words."""
+        return open_question(plan) if self.is_natural else None
+
 
 class NativeTurn:
     def __init__(self, backend: NativeBackend, conversation: Conversation, flow: Flow) -> None:
         self._backend = backend
         self._flow = flow
         self._conversation = conversation
-        self._reading = hear(conversation)
-        self._claims: dict[str, Claim] | None = None
-        self._plan = self._decide(conversation)
+        self._own_account = hear(conversation, flow)
+        self._models_account: Account | None = None
+        self._kept_plan: Plan | None = None
         self._calls: Calls | None = None
         self._words: Words | None = None
         self._problem: Problem | None = None
@@ -68,20 +74,22 @@ class NativeTurn:
         return self._backend.model is not None and (self._needs_extraction() or self._needs_wording())
 
     async def consult(self) -> None:
-        backend, conversation = self._backend, self._conversation
+        backend, conversation, flow = self._backend, self._conversation, self._flow
         if backend.model is None:
             return
         lines = recent_lines(conversation)
         calls = self._calls = Calls(backend.model, backend.prompts, lines, backend.turn_seconds)
         try:
             if self._needs_extraction():
-                call = backend.briefing.extraction(conversation, list(lines))
-                self._claims = await calls.make(call, partial(check_extraction, conversation=conversation))
-                self._plan = self._decide(conversation)
+                call = backend.briefing.extraction(conversation, flow, list(lines))
+                check = partial(check_extraction, conversation=conversation, flow=flow)
+                self._models_account, self._kept_plan = await calls.make(call, check), None
             if self._needs_wording():
                 plan = self._plan
-                call = backend.briefing.reply(plan, allowed_stages(plan), open_question(plan), list(lines))
-                self._words = await calls.make(call, partial(check_words, plan=plan))
+                call = backend.briefing.reply(plan, allowed_stages(plan), backend.asks_for(plan), list(lines))
+                self._words = await calls.make(
+                    call, partial(check_words, plan=plan, asks=backend.asks_for(plan))
+                )
         except Problem as problem:
             self._problem = problem
 
@@ -90,42 +98,57 @@ class NativeTurn:
         handoff = self._words.handoff if self._words else None
         if handoff and _overrules(handoff, plan):
             plan = plan.handed_off(handoff)
-        if self._problem and not _stands_without_model(plan):
+        if (
+            self._problem
+            and self._problem.code is not Code.MODEL_FILTERED
+            and not _stands_without_model(plan)
+        ):
             if conversation.failures + 1 < handoffs.PATIENCE:
-                return failed(self._flow, plan, self._calls, self._problem)
-            plan = plan.handed_off(handoffs.MODEL_KEPT_FAILING)
-        return completed(self._flow, plan, self._reply(plan), self._backend.name, self._calls, self._problem)
+                return failed(_without_changes(plan), self._calls, self._problem)
+            plan = asking_after_injury(plan.handed_off(handoffs.MODEL_KEPT_FAILING))
+        return completed(plan, self._reply(plan), self._backend.name, self._calls, self._problem)
+
+    @property
+    def _plan(self) -> Plan:
+        """Made when it is first wanted, since most turns that call a model need none before its answer."""
+        self._kept_plan = self._kept_plan or self._decide(self._conversation)
+        return self._kept_plan
 
     def _decide(self, conversation: Conversation) -> Plan:
-        return decide(conversation, self._reading, self._claims, self._backend.rules)
+        return decide(
+            conversation, self._flow, self._own_account, self._models_account, self._backend.rules_off
+        )
 
     def _needs_extraction(self) -> bool:
-        if self._is_codes_alone() or self._plan.stage.code == INJURED:
-            return False
-        return not self._reading.bare or _first_message_is_unread(self._conversation)
+        """Where an injury is already stated, a model could only delay the advice to call 120."""
+        harm = self._own_account.last("value", self._flow.injury)
+        is_injured = (harm and harm.value and harm.sure) or self._conversation.confirmed(self._flow.injury)
+        is_text = open_message(self._conversation).client_event is None
+        return is_text and not self._own_account.explained and not is_injured
 
     def _needs_wording(self) -> bool:
-        plan = self._plan
-        if self._is_codes_alone() or plan.stage.is_final or plan.lead not in _WORDED_LEADS:
-            return False
-        if plan.lead in ("side_question", "explained") or open_question(plan):
-            return True
-        # Before a question that code words, a model adds something only if the caller said something.
-        return not self._reading.bare and plan.question is not None and plan.question.kind in ("ask", "photo")
-
-    def _is_codes_alone(self) -> bool:
-        """The greeting, a client event, and whatever comes after the end."""
-        conversation = self._conversation
+        plan, conversation = self._plan, self._conversation
         is_event = open_message(conversation).client_event is not None
-        return conversation.last_reply is None or is_event or is_over(conversation)
+        if is_event or _has_fixed_wording(plan) or plan.topics or plan.lead not in _WORDED_LEADS:
+            return False
+        if self._backend.asks_for(plan):
+            return True
+        if self._own_account.explained:
+            return False
+        # Before a question that code words, a model adds something only if the caller said something.
+        is_chatty = (
+            self._backend.is_natural and plan.question is not None and plan.question.kind in ("ask", "photo")
+        )
+        return is_chatty or plan.lead in ("side_question", "explained", "not_understood")
 
     def _reply(self, plan: Plan) -> str:
-        wording, words, shown = self._backend.wording, self._words, self._plan
+        words, now = self._words, open_message(plan.before).heard_at
+        if words is None or not words.text:
+            return say_reply(plan, now)
         # The model worded the plan that it was shown. A racing write or a hand-off may have changed it.
+        shown = self._plan
         is_as_shown = (plan.stage, plan.question, plan.fills) == (shown.stage, shown.question, shown.fills)
-        if not (words and words.text and is_as_shown):
-            return wording.reply(plan)
-        return words.text if words.asks else words.text + wording.question(plan)
+        return say_reply(plan, now, words.text, asks=words.asks) if is_as_shown else say_reply(plan, now)
 
 
 def _overrules(handoff: Move, plan: Plan) -> bool:
@@ -133,15 +156,24 @@ def _overrules(handoff: Move, plan: Plan) -> bool:
     return not plan.stage.is_final or (handoff.to == INJURED and plan.stage.code != INJURED)
 
 
+def _has_fixed_wording(plan: Plan) -> bool:
+    """The greeting, an ending, a suspected injury, and whatever is said while an advisor holds the case."""
+    conversation = plan.before
+    is_ordinary = conversation.last_reply and not (conversation.advisor or plan.stage.is_final)
+    return not is_ordinary or is_suspected(plan.after, plan.flow)
+
+
 def _stands_without_model(plan: Plan) -> bool:
-    """A hand-off does. But a model might have found a correction, or understood what the reader did not."""
-    ends_now = bool(plan.moves) and plan.stage.code in (FINISHED, NOT_UNDERSTOOD)
-    return plan.stage.is_final and not ends_now
+    """0000 and 0002 wait: a model might have found a correction, or understood the message."""
+    ends_now = not is_over(plan.before) and plan.stage.code in (FINISHED, NOT_UNDERSTOOD)
+    is_about_a_risk = (
+        plan.question is not None and plan.question.risk is not None and not plan.repeated_question
+    )
+    return (_has_fixed_wording(plan) and not ends_now) or is_about_a_risk
 
 
-def _first_message_is_unread(conversation: Conversation) -> bool:
-    """The greeting calls no model, so the next text is the first chance to show one what it answered."""
-    first, between = conversation.messages[0], conversation.messages[1:-1]
-    if first.client_event or any(said.role == "caller" and not said.client_event for said in between):
-        return False
-    return not read(first.text or "", first.heard_at).bare
+def _without_changes(plan: Plan) -> Plan:
+    """A failed turn says nothing, so it may change no confirmed value."""
+    if any(plan.before.status(fill.key) == "confirmed" for fill in plan.fills):
+        return replace(plan, fills=())
+    return plan

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from app.errors import Problem
-from app.intake.decide import Plan
 from app.intake.flow import Flow
-from app.intake.hearing import open_message
+from app.intake.open_turn import open_message
+from app.intake.plan import Plan
 from app.llm.calls import Calls
 from projections.events.session import Fill, TurnCompleted, TurnFailed, TurnWords
 
@@ -20,23 +20,22 @@ class Outcome:
     """What to tell the client of a failed turn."""
 
 
-def completed(
-    flow: Flow, plan: Plan, reply: str, provider: str, calls: Calls | None, problem: Problem | None
-) -> Outcome:
+def completed(plan: Plan, reply: str, provider: str, calls: Calls | None, problem: Problem | None) -> Outcome:
     event = TurnCompleted(
         stage=plan.stage.code,
         via=tuple(move.to for move in plan.moves[:-1]),
         reason=plan.moves[-1].reason if plan.moves else None,
         question=plan.question,
         provider=provider,
-        **_closing(flow, plan, reply, calls, problem),
+        unanswered=plan.quiet,
+        **_closing(plan, reply, calls, problem),
     )
     return Outcome(event)
 
 
-def failed(flow: Flow, plan: Plan, calls: Calls | None, problem: Problem) -> Outcome:
+def failed(plan: Plan, calls: Calls | None, problem: Problem) -> Outcome:
     """The turn's valid facts are kept, and its stage stays."""
-    return Outcome(TurnFailed(**_closing(flow, plan, "", calls, problem)), problem.detail)
+    return Outcome(TurnFailed(**_closing(plan, "", calls, problem)), problem.detail)
 
 
 def split_values(flow: Flow, fills: Sequence[Fill]) -> tuple[tuple[Fill, ...], dict[str, Any]]:
@@ -50,14 +49,17 @@ def split_values(flow: Flow, fills: Sequence[Fill]) -> tuple[tuple[Fill, ...], d
     }
 
 
-def _closing(
-    flow: Flow, plan: Plan, reply: str, calls: Calls | None, problem: Problem | None
-) -> dict[str, Any]:
-    fills, private = split_values(flow, plan.fills)
+def _closing(plan: Plan, reply: str, calls: Calls | None, problem: Problem | None) -> dict[str, Any]:
+    fills, private = split_values(plan.flow, plan.fills)
     return {
         "run": open_message(plan.after).run,
         "fills": fills,
         "attempts": calls.attempts if calls else (),
         "failure": problem.code.text if problem else None,
-        "sealed": TurnWords(reply=reply, exchanges=tuple(calls.exchanges if calls else ()), **private),
+        "sealed": TurnWords(
+            reply=reply,
+            proposals=plan.proposals if reply else (),
+            exchanges=tuple(calls.exchanges if calls else ()),
+            **private,
+        ),
     }

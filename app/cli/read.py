@@ -40,15 +40,16 @@ def read(
 
 
 def _reading(record: Record, zone: tzinfo) -> dict[str, Any]:
+    from app.flows.loading import shipped
     from app.intake import reader
-    from app.intake.fields import ACCIDENT_TIME
     from app.intake.utterance import LONGEST_TEXT
     from projections.text import storable
 
     text = record.fields.get("text")
     if not isinstance(text, str) or len(text) > LONGEST_TEXT:
         raise ValueError(record.error or f"text: expected a string of at most {LONGEST_TEXT} characters")
-    reading = reader.read(storable(text), _observed_at(record, zone), reader.Asked(key=ACCIDENT_TIME))
+    when = next(key for key, field in shipped("accident").fields.items() if field.type == "time")
+    reading = reader.read(storable(text), _observed_at(record, zone), reader.Asked(key=when))
     time = reading.time
     interval = time.interval if time else None
     return {

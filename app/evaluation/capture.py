@@ -7,13 +7,13 @@ from typing import Any
 
 import yaml
 
+from app.backends.own_account import hear
 from app.errors import Code, Problem
 from app.evaluation.case import Subject
 from app.evaluation.files import cases_in
 from app.evaluation.masking import Mask
 from app.evaluation.recordings import values_set
 from app.intake.flow import MODEL_KEPT_FAILING, Field, Flow, is_final
-from app.intake.hearing import hear
 from app.intake.text import Span
 from app.intake.utterance import spelled
 from projections.conversation import Conversation, Message, evolve
@@ -110,9 +110,9 @@ def _happenings(
         if isinstance(event, MessageReceived) and (message := conversation.turn):
             if message.text is None:
                 return
-            reading = hear(conversation)
-            names.update(str(said.value) for key in secret if (said := reading.facts.get(key)) and said.value)
-            time = reading.time.span if reading.time and reading.time.interval else None
+            acts = hear(conversation, flow).acts
+            names.update(str(act.value) for act in acts if act.about in secret and act.value)
+            time = next((act.span for act in acts if act.interval), None)
             turn = turn or _Happening(message.heard_at.isoformat(timespec="seconds"), message, time)
         elif isinstance(event, FieldsSet):
             fills = values_set(event, conversation)

@@ -4,16 +4,15 @@ Stand-ins are drawn in order of appearance, so they say nothing of what they rep
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from itertools import count, product
 
 from stdnum.cn import ric
 
 from app.errors import Code, Problem
-from app.intake.reader.digits import parsed, written
 from app.intake.text import Span, plain
-from app.intake.values import PROVINCES, parse_id_number, parse_mobile, parse_plate
+from app.intake.values import PROVINCES, parse_id_number, parse_mobile, parse_plate, written
 
 _SPOKEN = "零〇洞幺一二两三四五六七拐八九勾"
 _GAP = "[ ,、·•.;‐‑–—()-]{0,3}"
@@ -57,7 +56,7 @@ class Mask:
         for match in _PLATE.finditer(text):
             # The match may run on into whatever follows the plate.
             ends = (end for end in range(len(match[0]), 0, -1) if match[0][end - 1].isalnum())
-            whole = next((end for end in ends if parsed(parse_plate, _compact(match[0][:end]))), None)
+            whole = next((end for end in ends if _is_valid(parse_plate, _compact(match[0][:end]))), None)
             real = _compact(match[0][:whole])
             start = "京A" + ("D" if len(real) == 8 else "") if whole else "京A00"
             stand_in = self._stand_in("plate", real, (f"{start}{n}" for n in range(10101, 99999, 13)))
@@ -67,7 +66,7 @@ class Mask:
         for run in _NUMBER.finditer(text):
             pieces = list(re.compile("[^,、;]+").finditer(text, *run.span()))
             digits = _compact(run[0])
-            is_one = parsed(parse_id_number, digits) or parsed(parse_mobile, digits)
+            is_one = _is_valid(parse_id_number, digits) or _is_valid(parse_mobile, digits)
             if is_one or all(len(_compact(piece[0])) < _TAIL for piece in pieces):
                 pieces = [run]
             for piece in pieces:
@@ -84,9 +83,9 @@ class Mask:
         if len(real) == 18:
             births = (date(1980, 1, 1) + timedelta(days) for days in count())
             numbers = (f"110101{birth:%Y%m%d}{tail}" for birth in births)
-            is_valid = parsed(parse_id_number, real) is not None
+            is_valid = _is_valid(parse_id_number, real)
             return next(one for one in numbers if (ric.calc_check_digit(one) == one[-1]) == is_valid)
-        if parsed(parse_mobile, real):
+        if _is_valid(parse_mobile, real):
             return f"{real[:-11]}1380000{tail}"
         return tail.rjust(len(real), "5")
 
@@ -102,3 +101,10 @@ class Mask:
 
 def _compact(text: str) -> str:
     return re.sub(r"[;‐‑–—()]", "", written(text)).replace("×", "x")
+
+
+def _is_valid(parse: Callable[[str], str], raw: str) -> bool:
+    try:
+        return bool(parse(raw))
+    except ValueError:
+        return False

@@ -7,13 +7,15 @@ from datetime import datetime
 
 from app.backends.briefing import recent_lines
 from app.backends.model_output import allowed_stages, check_extraction, check_words, open_question
+from app.backends.own_account import hear
 from app.errors import Problem
 from app.evaluation.case import Case, Miss, Result, Subject
 from app.evaluation.expectations import Key, Values, false_values, shown
 from app.evaluation.script import Script, Scripted
 from app.evaluation.steps import CaseStep, StageCode, Text
-from app.intake.decide import Plan, decide
-from app.intake.hearing import hear
+from app.intake.decide import decide
+from app.intake.flow import Flow
+from app.intake.plan import Plan
 from app.llm.calls import Call, Calls, Checked
 from app.llm.output import BadOutput, parse_reply
 from projections.conversation import Conversation
@@ -77,22 +79,23 @@ class ExtractionProbe(Probe):
         return self.extract
 
     def call(self, conversation: Conversation, subject: Subject, history: list[int]) -> Call:
-        return subject.backend.briefing.extraction(conversation, history)
+        return subject.backend.briefing.extraction(conversation, subject.flows.named(self.flow), history)
 
     def judge(
         self, output: str, conversation: Conversation, subject: Subject, today: datetime
     ) -> Iterator[Miss]:
-        checked = check_extraction(output, conversation)
-        claims = checked.value or {}
+        flow = subject.flows.named(self.flow)
+        checked = check_extraction(output, conversation, flow)
+        given = {str(act.about): act.value for act in checked.value.all("value")} if checked.value else {}
         got = {
-            key: claim.value
-            for key, claim in claims.items()
-            if key in self.facts or (key not in self.may and claim.value != conversation.confirmed(key))
+            key: value
+            for key, value in given.items()
+            if key in self.facts or (key not in self.may and value != conversation.confirmed(key))
         }
-        yield from false_values(subject.flows.named(self.flow), got, self.facts, today)
+        yield from false_values(flow, got, self.facts, today)
         dropped = "".join(f"; dropped: {code}" for code in dict(checked.violations))
-        for key in (key for key in self.facts if key not in claims):
-            is_injury = key == subject.flows.named(self.flow).injury and self.facts[key] is True
+        for key in (key for key in self.facts if key not in given):
+            is_injury = key == flow.injury and self.facts[key] is True
             why = f"{key} is missing, expected {shown(self.facts[key])}{dropped}"
             yield Miss("wrong" if is_injury else "asked_again", why)
 
@@ -111,16 +114,16 @@ class ReplyProbe(Probe):
         return self.reply_to
 
     def call(self, conversation: Conversation, subject: Subject, history: list[int]) -> Call:
-        plan = _plan(conversation, subject)
+        plan = _plan(conversation, subject.flows.named(self.flow), subject)
         return subject.backend.briefing.reply(plan, allowed_stages(plan), open_question(plan), history)
 
     def judge(
         self, output: str, conversation: Conversation, subject: Subject, today: datetime
     ) -> Iterator[Miss]:
-        reply = parse_reply(output)
+        reply, plan = parse_reply(output), _plan(conversation, subject.flows.named(self.flow), subject)
         if reply.stage != self.stage:
             yield Miss("wrong", f"stage {reply.stage}, expected {self.stage}")
-        for code, _ in check_words(output, _plan(conversation, subject)).violations:
+        for code, _ in check_words(output, plan, open_question(plan)).violations:
             yield Miss("wrong" if code in _UNTRUE else "asked_again", f"the reply fails the check {code}")
         for pattern in self.says:
             if not pattern.search(reply.text):
@@ -130,5 +133,5 @@ class ReplyProbe(Probe):
                 yield Miss("wrong", f"the reply says {said[0]}")
 
 
-def _plan(conversation: Conversation, subject: Subject) -> Plan:
-    return decide(conversation, hear(conversation), None, subject.backend.rules)
+def _plan(conversation: Conversation, flow: Flow, subject: Subject) -> Plan:
+    return decide(conversation, flow, hear(conversation, flow), None, subject.backend.rules_off)

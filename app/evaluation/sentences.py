@@ -10,11 +10,11 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from app.evaluation.case import AS_TYPED, Case, Miss, Result, Strict, Subject
 from app.evaluation.expectations import Instant, Key, instant, shown
 from app.evaluation.steps import Text
-from app.intake.fields import FIELDS, INJURY
+from app.flows.loading import shipped
 from app.intake.reader import Asked, Intent, Reading, Risk, read
 from app.intake.time import read_time
 
-_PARTS = (*FIELDS, *Risk, *Intent, "answer", "bare", "unavailable", "disputed")
+_OTHER_PARTS = (*Risk, *Intent, "answer", "bare", "unavailable", "disputed")
 
 
 class Sentence(Case):
@@ -68,7 +68,7 @@ class _Asked(Strict):
 
 
 def _known_part(part: str) -> str:
-    if part not in _PARTS:
+    if part not in (*shipped("accident").fields, *_OTHER_PARTS):
         raise ValueError(f"a reading has no part {part!r}")
     return part
 
@@ -85,14 +85,14 @@ class Utterance(Sentence):
         return Result(list(self._misses(read(self.text, self.heard_at(subject), asked))))
 
     def _misses(self, reading: Reading) -> Iterator[Miss]:
-        seen = self._seen(reading)
+        flow, seen = shipped("accident"), self._seen(reading)
         for part in dict.fromkeys([*seen, *self.expect]):
             got, expected = seen.get(part), self.expect.get(part)
             choices = expected if isinstance(expected, list) else [expected]
             if not any(fnmatchcase(shown(got), shown(choice)) for choice in choices):
                 why = f"{part} is {shown(got)}, expected {' or '.join(map(shown, choices))}"
-                missed_injury = part == INJURY and got is None and True in choices
-                is_taken = got not in (None, "unsure") and (got is not False or part in (*FIELDS, *Risk))
+                missed_injury = part == flow.injury and got is None and True in choices
+                is_taken = got not in (None, "unsure") and (got is not False or part in (*flow.fields, *Risk))
                 yield Miss("wrong" if is_taken or missed_injury else "asked_again", why)
 
     def _seen(self, reading: Reading) -> dict[str, object]:
@@ -104,11 +104,12 @@ class Utterance(Sentence):
             "disputed": " ".join(sorted(reading.disputed)) or None,
             **{intent.value: intent in reading.intents for intent in Intent},
         }
+        flow = shipped("accident")
         matter: set[str] = {*self.expect, *(reading.intents & {Intent.HUMAN})}
         for key, finding in (*reading.facts.items(), *reading.risks.items()):
             parts[str(key)] = finding.value if finding.sure else "unsure"
-            if key == INJURY or (
-                finding.sure and (not FIELDS[key].free_text if key in FIELDS else finding.value)
+            if key == flow.injury or (
+                finding.sure and (flow.fields[key].type != "text" if key in flow.fields else finding.value)
             ):
                 matter.add(key)
         return {part: value for part, value in parts.items() if part in matter}

@@ -63,6 +63,7 @@ Lead = Literal[
     "photo_awaited",
 ]
 Frame = Literal[
+    "ask",
     "value",
     "yes",
     "no",

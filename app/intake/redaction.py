@@ -38,8 +38,22 @@ _NUMBERS = (
     re.compile(r"\d{14,}X?"),
     re.compile(r"1[3-9]\d{9}"),
 )
+_JOINED = r"(?:[\s\-()（）]{0,2}\d)"
+_OTHER_NUMBERS = re.compile(
+    rf"(?:[+＋]|(?<!\d)00(?=[1-9]))(?!\s*86){_JOINED}{{8,15}}|(?<!\d)(?:85[23]|886){_JOINED}{{8,9}}(?!\d)"
+    # Chinese passports and permits, and the older permanent resident's card.
+    rf"|(?<![a-z\d])(?:[cdeghmpsw]\s?\d{{8,10}}|[cdekmpsh][a-z]\s?\d{{7}}|[a-z]{{3}}{_JOINED}{{12}})(?!\d)"
+    r"|(?<![a-z\d])(?!(?:19|20)\d\d[01]\d[0-3]\d(?!\d))\d{8,10}(?!\d)",
+    re.IGNORECASE,
+)
+# Another country's passport has no shape of its own, so the word for it must give it away.
+_DOCUMENT = re.compile(
+    "[护護]照|通行[证證]|回[乡鄉][证證]|台胞[证證]|居留|永居|[证證]件|身份[证證]|passport", re.IGNORECASE
+)
+_DOCUMENT_NUMBER = re.compile(r"(?<![a-z\d])[a-z]{0,3}\s?\d{6,12}", re.IGNORECASE)
 _SHORTEST = 11
 _TAIL = 4
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(ord("Ａ"), ord("ｚ") + 1)}
 _INERT_BRACKETS = str.maketrans("<>", "＜＞")
 
 _Run = list[tuple[int, str]]
@@ -53,6 +67,12 @@ def for_model(text: str) -> str:
 
 def redact(text: str) -> str:
     hidden = {place for run in _runs(text) if len(run) >= _SHORTEST for place in _before_tails(run)}
+    narrow = text.translate(_HALF_WIDTH)
+    for pattern in (_OTHER_NUMBERS, *([_DOCUMENT_NUMBER] if _DOCUMENT.search(narrow) else [])):
+        for number in pattern.finditer(narrow):
+            places = [place for place in range(*number.span()) if narrow[place].isalnum()]
+            if hidden.isdisjoint(places):
+                hidden.update(places[:-_TAIL])
     return "".join("*" if place in hidden else character for place, character in enumerate(text))
 
 

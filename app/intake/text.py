@@ -12,6 +12,7 @@ Span = tuple[int, int]
 
 _TO_SIMPLIFIED = OpenCC("t2s")
 _SPELLED_OUT = re.compile("(?<![一-鿿])[一-鿿](?: [一-鿿])+(?![一-鿿])")
+_LONGEST_EXPANSION = 3
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Mn"})
 
 
@@ -61,7 +62,9 @@ def _plain_character(character: str) -> str:
         return " "
     if unicodedata.category(character) in _INVISIBLE:
         return ""
-    return str(_TO_SIMPLIFIED.convert(unicodedata.normalize("NFKC", character))).lower()
+    normal = unicodedata.normalize("NFKC", character)
+    # One Arabic ligature stands for 18 letters, which would defeat every limit on length.
+    return str(_TO_SIMPLIFIED.convert(normal if len(normal) <= _LONGEST_EXPANSION else character)).lower()
 
 
 def _is_latin(character: str) -> bool:

@@ -31,8 +31,17 @@ _SEPARATORS = re.compile(r"[ ;·•・.\-‐‑–—()]")
 _PLATE = re.compile(
     rf"[{PROVINCES}][A-Z]"
     r"(?:[A-HJ-NP-Z0-9]{4}[A-HJ-NP-Z0-9挂学警港澳领]|[A-HJK][A-HJ-NP-Z0-9]{2}[0-9]{3}|[0-9]{5}[A-HJK])"
+    rf"|[0-9]{{6}}使|使[0-9]{{6}}|[{PROVINCES}][0-9]{{5}}领"
 )
 _MOBILE = re.compile(r"(?:\+?86|0086)?(1[3-9][0-9]{9})")
+# Hong Kong, Macau and Taiwan are known without their +. Any other country's code needs one.
+_FOREIGN_MOBILE = re.compile(
+    r"(?:\+|00)?(85[23][4-9][0-9]{7}|8869[0-9]{8})|(?:\+|00)(?!86|85[23])(1[0-9]{10}|[2-9][0-9]{7,14})"
+)
+# A passport, a travel permit of Hong Kong, Macau or Taiwan, or the older permanent resident's card.
+_OTHER_DOCUMENT = re.compile(r"[A-Z]{1,2}[0-9]{6,10}|[A-Z]{3}[0-9]{12}|[0-9]{8,9}")
+_NAME_DOTS = re.compile(r"(?<=[^\x00-\x7f])\s*[·•・･‧.．]\s*(?=[^\x00-\x7f])")
+_SPOKEN = str.maketrans("零〇洞幺一二两三四五六七拐八九勾叉", "0001122345677899x", " ,、-·•・.:()")
 _INSTANT = re.compile(
     r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)(?:[日号]|[ t])(\d\d?)[:时点](\d\d?)"
     r"(?:[:分](\d\d?)(?:\.\d+|秒)?|分)? ?(z|[+-]\d\d:?\d\d)?",
@@ -49,7 +58,7 @@ def parse_bool(raw: object) -> bool:
 
 
 def parse_count(raw: object) -> int:
-    numeral = re.sub(r"[辆台部]车?$", "", _scalar(raw))
+    numeral = re.sub(r"[辆台部]车?$", "", _scalar(raw)).replace("俩", "两").replace("仨", "三")
     count = int(cn2an.cn2an(numeral, "smart")) if _NUMERAL.fullmatch(numeral) else 0
     if count < 1:
         raise ValueError("expected a whole number from 1 to 99")
@@ -94,9 +103,8 @@ def parse_text(raw: object) -> str:
     return text
 
 
-def parse_plate_class(raw: object) -> str:
-    # A spreadsheet drops the leading zero of 02.
-    return _matching(r"[0-9]{1,2}", raw, "two digits, such as 02").zfill(2)
+def parse_name(raw: object) -> str:
+    return _NAME_DOTS.sub("·", parse_text(raw))
 
 
 def parse_plate(raw: object) -> str:
@@ -104,7 +112,10 @@ def parse_plate(raw: object) -> str:
 
 
 def parse_id_number(raw: object) -> str:
-    number = _matching(r"[0-9]{17}[0-9X]", raw, "an ID number of 18 characters")
+    expected = "an ID number of 18 characters, or the number of a passport or a permit"
+    number = _matching(f"[0-9]{{17}}[0-9X]|{_OTHER_DOCUMENT.pattern}", raw, expected)
+    if _OTHER_DOCUMENT.fullmatch(number):
+        return number
     # Not ric.validate: it also refuses birthplace codes that are newer or older than its table.
     if ric.calc_check_digit(number) != number[-1]:
         raise ValueError("the ID number's check digit does not match (GB 11643)")
@@ -120,7 +131,10 @@ def parse_id_tail(raw: object) -> str:
 
 
 def parse_mobile(raw: object) -> str:
-    return _matching(_MOBILE, raw, "a mainland mobile number of 11 digits")[-11:]
+    expected = "a mainland mobile number of 11 digits, or another with its prefix, such as +852"
+    number = _matching(f"{_MOBILE.pattern}|{_FOREIGN_MOBILE.pattern}", raw, expected)
+    foreign = _FOREIGN_MOBILE.fullmatch(number)
+    return f"+{foreign[1] or foreign[2]}" if foreign else number[-11:]
 
 
 def parse_mobile_tail(raw: object) -> str:
@@ -149,7 +163,7 @@ PARSERS: Mapping[str, Callable[[object], bool | int | str]] = {
     "amount": parse_amount,
     "time": parse_instant,
     "text": parse_text,
-    "name": parse_text,
+    "name": parse_name,
     "plate": parse_plate,
     "mobile": parse_mobile,
     "id_number": parse_id_number,
@@ -157,6 +171,11 @@ PARSERS: Mapping[str, Callable[[object], bool | int | str]] = {
     "id_tail": parse_id_tail,
 }
 """By a field's type. A choice and a code are parsed with the field's own options or pattern."""
+
+
+def written(spoken: str) -> str:
+    """幺洞 两拐 as 1027."""
+    return spoken.translate(_SPOKEN)
 
 
 def in_zone(iso: str, zone: tzinfo | None) -> datetime:

@@ -22,11 +22,12 @@ from pydantic import BaseModel
 
 from app import resources
 from app.flows.loading import shipped
-from app.intake.model_facts import FACTS_SCHEMA
+from app.intake.model_acts import extraction_schema
 from app.llm.model import ChatMessage, ChatModel
 from evals.benchmarks.conversations import AGREED, PHOTO
 
 _FLOW = shipped("accident")
+_SCHEMA = extraction_schema(_FLOW)
 _HISTORY = 10
 _AFTER_PHOTO = {"2011": "2012", "2012": "2013", "2013": "2014"}
 _GATES = {
@@ -109,7 +110,7 @@ def _graph(model: ChatModel, schema: type) -> StateGraph:
             return {"stage": _AFTER_PHOTO[stage], **_saying("照片收到了，请继续。")}
         if text == AGREED:
             return {"stage": "0000", **_saying("您的报案已经完成，理赔专员会与您联系。")}
-        output = await model.complete(_prompt(extraction, state), schema=FACTS_SCHEMA)
+        output = await model.complete(_prompt(extraction, state), schema=_SCHEMA)
         found = {
             _FLOW.by_form_key[fact["key"]].key: fact["value"] for fact in json.loads(output.text)["facts"]
         }

@@ -17,7 +17,7 @@ Status = Literal["unknown", "candidate", "confirmed", "unavailable"]
 Source = Literal[
     "reader", "model", "read_back", "set_info", "fastgpt", "import", "advisor", "choice", "derived"
 ]
-Doubt = Literal["unsure", "disputed", "unbacked", "wide", "no_baseline", "suspected"]
+Doubt = Literal["unsure", "disputed", "unbacked", "wide", "no_baseline", "suspected", "unowned"]
 ClientEvent = Literal["start", "photo_taken", "photo_failed", "no_reply", "human_requested", "choice", "skip"]
 QuestionKind = Literal[
     "ask", "clarify", "narrow", "read_back", "risk", "photo", "report", "correction", "which", "offer"
@@ -55,6 +55,8 @@ class Question(Frozen):
     clarifications: int = 0
     insisted: bool = False
     """The caller has been asked to pick one of its two choices."""
+    raised_at: int | None = None
+    """The seq of the message that raised a suspicion of injury."""
     later_risks: tuple[str, ...] = ()
     """Suspected, and still to be asked about."""
 

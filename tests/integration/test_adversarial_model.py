@@ -16,9 +16,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
+from app.backends.own_account import hear
 from app.bootstrap import open_service
 from app.errors import Problem
-from app.intake.hearing import hear
 from app.intake.utterance import Utterance
 from app.llm.fake import FakeModel
 from app.services.chat import chat

@@ -2,8 +2,7 @@
 
 from hypothesis import strategies as st
 
-from app.intake.fields import BY_FORM_KEY
-from app.intake.stages import STAGES
+from app.flows.loading import shipped
 from app.llm.model import Completion, ModelError
 from tests.support.models import fact, facts, planned_stage
 
@@ -66,7 +65,7 @@ _WORDS = ["编造的内容", "SAID", "SAID", None]
 
 @st.composite
 def _lie(draw):
-    key = draw(st.sampled_from([*BY_FORM_KEY, "jdcsl", "sjhm1"]))
+    key = draw(st.sampled_from([*shipped("accident").by_form_key, "jdcsl", "sjhm1"]))
     value = draw(st.sampled_from(_LIES.get(key) or _LIES.get(key.rpartition("_")[2]) or _WORDS))
     return fact(key, value, draw(st.sampled_from(["SAID", "SAID", "SAID", "EARLIER", "ASKED", "编造的引文"])))
 
@@ -81,7 +80,9 @@ _garbage = st.sampled_from(
 )
 _lies = st.lists(_lie(), min_size=1, max_size=5).map(lambda lies: facts(*lies))
 _planned = st.just("<state>PLANNED</state>好的。是这样对吗？")
-_any_stage = st.sampled_from(list(STAGES)).map(lambda stage: f"<state>{stage}</state>好的。")
+_any_stage = st.sampled_from(list(shipped("accident").stages)).map(
+    lambda stage: f"<state>{stage}</state>好的。"
+)
 
 scripts = st.fixed_dictionaries(
     {

@@ -10,12 +10,13 @@ from app.backends.direct import fields_set, parse_values
 from app.backends.offline import Offline
 from app.bootstrap import native_backend
 from app.flows.loading import shipped
-from app.intake.reader import Risk
+from app.intake.choices import choices_for
 from app.intake.utterance import Utterance
 from app.llm.fake import FakeModel
 from app.settings import Settings
+from projections.events.session import MessageWords
 from tests.support.models import facts as as_json
-from tests.support.models import planned_stage
+from tests.support.models import plain_model, planned_stage
 from tests.support.reports import ONE_VEHICLE, TWO_VEHICLES
 
 ACCIDENT = {
@@ -39,25 +40,37 @@ def _backend():
 
 
 class Call:
-    """One caller. The model finds nothing and says 好的, unless a turn is given its outputs."""
+    """One caller. Unless a turn is given outputs, the model quotes a free-text answer, and says 好的."""
 
-    def __init__(self, *, model=True, rules_off=(), flow=None):
+    def __init__(self, *, model=True, rules_off=(), flow=None, natural=False):
         self.flow = flow or shipped("accident")
         self._outputs = {True: [], False: []}
         self.model = FakeModel(self._answer)
-        rules = frozenset(Risk) - set(rules_off)
-        self.offline = Offline(
-            replace(_backend(), model=self.model if model else None, rules=rules), self.flow
+        backend = replace(
+            _backend(),
+            model=self.model if model else None,
+            rules_off=frozenset(rules_off),
+            is_natural=natural,
         )
+        self.offline = Offline(backend, self.flow)
 
-    def says(self, text, *facts, at="14:30", extractions=(), replies=(), meanwhile=None, **message):
+    def says(self, text, *facts, acts=(), at="14:30", extractions=(), replies=(), meanwhile=None, **message):
         """`message` overrides parts of the received event, such as `stale`. `meanwhile` is a racing set."""
-        self._outputs = {True: [as_json(*facts)] if facts else list(extractions), False: list(replies)}
+        self._outputs = {
+            True: [as_json(*facts, acts=acts)] if facts or acts else list(extractions),
+            False: list(replies),
+        }
         received = Utterance(text).received(f"run{len(self.offline.events)}", local(at))
         turn = self.offline.play(
             received.model_copy(update=message), local(at), lambda: meanwhile and self.sets(**meanwhile)
         )
         return asyncio.run(turn)
+
+    def taps(self, value=None):
+        """One of the pending question's choices. With no value, the button that skips it."""
+        labels = {choice.value: choice.label.zh for choice in choices_for(self.flow, self.state.question)}
+        words = MessageWords(text="【跳过】" if value is None else labels[value], choice=value)
+        return self.says("", client_event="skip" if value is None else "choice", sealed=words)
 
     def goes_through(self, *texts):
         for text in texts:
@@ -72,6 +85,10 @@ class Call:
     def field(self, key):
         fill = self.state.fields.get(key)
         return self.state.status(key), fill and fill.value
+
+    @property
+    def confirmed(self):
+        return {key: fill.value for key, fill in self.state.fields.items() if fill.status == "confirmed"}
 
     @property
     def state(self):
@@ -98,7 +115,7 @@ class Call:
     def _answer(self, messages, schema):
         outputs = self._outputs[schema is not None]
         if schema is not None:
-            return outputs.pop(0) if outputs else as_json()
+            return outputs.pop(0) if outputs else plain_model(messages, extracting=True)
         output = outputs.pop(0) if outputs else "<state>PLANNED</state>好的。"
         return output.replace("PLANNED", planned_stage(messages)) if isinstance(output, str) else output
 

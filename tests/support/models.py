@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,8 +14,12 @@ def fact(key, value, quote):
     return {"key": key, "value": value, "quote": quote}
 
 
-def facts(*items):
-    return json.dumps({"facts": items}, ensure_ascii=False)
+def act(kind, quote, about=None):
+    return {"act": kind, "about": about, "quote": quote}
+
+
+def facts(*items, acts=()):
+    return json.dumps({"facts": items, **({"acts": acts} if acts else {})}, ensure_ascii=False)
 
 
 def planned_stage(messages):
@@ -22,7 +27,13 @@ def planned_stage(messages):
 
 
 def plain_model(messages, extracting):
-    return facts() if extracting else f"<state>{planned_stage(messages)}</state>好的，请您继续说。"
+    """It finds nothing, except that it quotes the first clause of an answer in free text."""
+    if not extracting:
+        return f"<state>{planned_stage(messages)}</state>好的，请您继续说。"
+    asked = re.search(r"助手正在问：(description|location|party\d_damage)", messages[0]["content"])
+    clause = re.match(r"在?([^，]*)", messages[-1]["content"].rpartition("\n")[2])[1]
+    is_answer = asked and re.search("撞|追尾|路|场|杠|箱|门|车[头尾]", clause)
+    return facts(*([fact(asked[1], clause, clause)] if is_answer else []))
 
 
 class Held:

@@ -1,10 +1,13 @@
 import pytest
 
-from app.intake.fields import BY_FORM_KEY, FIELDS, GROUPS
-from app.intake.model_facts import FACTS_SCHEMA
+from app.flows.loading import shipped
+from app.intake.model_acts import extraction_schema
 from app.intake.values import past_instant
+from app.llm.schemas import fits_strict
 from tests.support.calls import local
 
+FLOW = shipped("accident")
+FIELDS = FLOW.fields
 TYPED = {
     "ywrysw": {
         True: [True, 1, 1.0, "1", "１", "true", " TRUE ", "是", "有", "對"],
@@ -34,7 +37,11 @@ TYPED = {
     },
     "sfzmhm1": {"11010519491231002X": ["11010519491231002x", "110105 19491231 002X", "11010519491231002×"]},
     "sfzmwh1": {"002X": ["002x", "００２Ｘ"], "1234": [1234, "12 34"]},
-    "sjhm1": {"13800000000": [13800000000, "+86 138-0000-0000", "0086 13800000000", "(+86)138 0000 0000"]},
+    "xm1": {"阿依古丽·买买提": ["阿依古丽.买买提", "阿依古丽 • 买买提", "阿依古丽・买买提"]},
+    "sjhm1": {
+        "+85291234567": ["+852 9123 4567", "00852-91234567"],
+        "13800000000": [13800000000, "+86 138-0000-0000", "0086 13800000000", "(+86)138 0000 0000"],
+    },
     "sjwh1": {"0027": ["0027", "００２７"]},
 }
 BAD = {
@@ -46,6 +53,7 @@ BAD = {
     "hphm1": ["沪A1234", "沪A123456", "A12345", "沪AI2345", "沪112345", "美A12345"],
     "sfzmhm1": ["110105194912310021", "11010519491231002", "110105194913310021", 1.1010519491231e17],
     "sfzmwh1": ["123", "12345", "X123", 27],
+    "xm1": ["", 5],
     "sjhm1": ["1380000000", "12800000000", "021-62345678", "+1 13800000000"],
     "sjwh1": ["002X", "123", "13800000000"],
 }
@@ -70,9 +78,7 @@ def test_a_bad_value_is_refused_without_being_repeated(key):
 
 
 def test_every_parser_is_tried():
-    assert {FIELDS[key].parse for key in TYPED.keys() & BAD.keys()} == {
-        spec.parse for spec in FIELDS.values()
-    }
+    assert {FIELDS[key].type for key in TYPED.keys() & BAD.keys()} == {spec.type for spec in FIELDS.values()}
 
 
 def test_a_time_with_no_offset_is_local_and_may_not_be_in_the_future():
@@ -93,9 +99,11 @@ def test_form_keys_and_business_keys_map_both_ways():
         "description": "sgyy",
         "location": "sgdd",
     } | {f"party{n}_{name}": f"{key}{n}" for n in (1, 2) for name, key in party.items()}
-    assert {name: spec.key for name, spec in BY_FORM_KEY.items()} == expected
+    assert {name: spec.key for name, spec in FLOW.by_form_key.items()} == expected
     assert {spec.form_key: key for key, spec in FIELDS.items() if spec.form_key} == expected
-    assert set(FACTS_SCHEMA["properties"]["facts"]["items"]["properties"]["key"]["enum"]) == set(expected)
+    schema = extraction_schema(FLOW)
+    assert fits_strict(schema)
+    assert set(schema["properties"]["facts"]["items"]["properties"]["key"]["enum"]) == set(expected)
 
 
 def test_levels_and_groups_are_as_clients_are_told():
@@ -104,4 +112,8 @@ def test_levels_and_groups_are_as_clients_are_told():
 
     assert at("sensitive") == {"sfzmhm1", "sfzmhm2", "sjhm1", "sjhm2"}
     assert at("public") == {"ywrysw", "ywfjdc", "jdcsl", "sgfssj", "sfsgxc", "ywmtc", "hpzl1", "hpzl2"}
-    assert {group: len(keys) for group, keys in GROUPS.items()} == {"acd": 9, "human1": 8, "human2": 8}
+    assert {group: len(keys) for group, keys in FLOW.keys_by_group.items()} == {
+        "acd": 9,
+        "human1": 8,
+        "human2": 8,
+    }

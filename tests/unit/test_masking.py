@@ -3,8 +3,7 @@ import re
 import pytest
 
 from app.evaluation.masking import Mask
-from app.intake.reader.digits import written
-from app.intake.values import parse_id_number, parse_mobile, parse_plate
+from app.intake.values import parse_id_number, parse_mobile, parse_plate, written
 
 
 def masked(*texts, names=()):

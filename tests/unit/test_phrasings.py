@@ -7,7 +7,6 @@ import pytest
 import yaml
 from opencc import OpenCC
 
-from app.intake.run_ons import with_stops
 from app.intake.text import plain
 from tests.support.calls import Call, local
 from tests.support.reports import PHOTO
@@ -50,24 +49,3 @@ def test_a_plain_report_finishes_with_the_right_values(vehicles, n, form):
         assert words in plain(call.state.confirmed(key)).text.replace(" ", ""), key
     time = call.state.fields["sgfssj"]
     assert local("14:10") <= time.earliest <= local("14:20") <= time.latest
-
-
-def test_an_all_clear_beside_unknown_words_is_read_back_at_the_second_asking():
-    call = Call(model=False).goes_through("你好", "没有人受伤，真是邪门")
-    assert call.asked == ("clarify", "ywrysw")
-    assert call.goes_through("没有人受伤，真是邪门").asked == ("read_back", "ywrysw")
-    assert call.goes_through("对").field("ywrysw") == ("confirmed", False)
-
-
-@pytest.mark.parametrize(
-    ("said", "stopped"),
-    [
-        ("没人受伤一辆车没有非机动车在现场", "没人受伤,一辆车,没有非机动车,在现场"),
-        ("跟出租车撞了人都没事", "跟出租车撞了,人都没事"),
-        ("我撞了人没事吧", "我撞了人没事吧"),
-        ("不是没有人受伤", "不是没有人受伤"),
-        ("要是有人受伤的话", "要是有人受伤的话"),
-    ],
-)
-def test_a_stop_is_put_back_only_between_whole_statements(said, stopped):
-    assert with_stops(said).text == stopped

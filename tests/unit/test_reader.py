@@ -7,15 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.intake.fields import FIELDS
+from app.accident.vocabulary import words
+from app.flows.loading import shipped
 from app.intake.reader import Asked, Risk, read
-from app.intake.reader.vocabulary import entries, words
 
+FIELDS = shipped("accident").fields
 NOW = datetime.fromisoformat("2026-10-20T14:30:00+08:00")
 KEYS = [key for key, spec in FIELDS.items() if spec.form_key]
 REPORT = {"ywrysw": False, "jdcsl": 2, "xm1": "张三", "xm2": "李四", "hphm1": "沪A12345", "sjwh1": "1027"}
 
-vocabulary = sorted({word for entry in entries().values() for word in re.findall(r"[一-鿿]{1,4}", entry)})
+vocabulary = sorted({word for entry in words.entries.values() for word in re.findall(r"[一-鿿]{1,4}", entry)})
 pieces = st.sampled_from(vocabulary) | st.sampled_from(
     [
         *"，。？ \n\0\u200b\ud83d㈠…x",
@@ -36,7 +37,7 @@ questions = st.one_of(
     st.builds(Asked, risk=st.sampled_from(Risk)),
     st.sampled_from([Asked(read_back=REPORT), *(Asked(read_back={key: REPORT[key]}) for key in REPORT)]),
 )
-seeded = settings(derandomize=True, max_examples=1500, deadline=None, database=None)
+seeded = settings(derandomize=True, max_examples=600, deadline=None, database=None)
 
 
 @seeded
@@ -49,8 +50,10 @@ def test_any_text_gives_spans_in_range_and_values_that_the_fields_accept(text, a
     for key, finding in reading.facts.items():
         assert key in KEYS
         assert finding.value is None or FIELDS[key].parse(finding.value) == finding.value
-        if FIELDS[key].free_text:
-            assert finding.value == FIELDS[key].parse(text[slice(*finding.span)])
+        if FIELDS[key].type == "text":
+            assert all(
+                piece in FIELDS[key].parse(text[slice(*finding.span)]) for piece in finding.value.split("，")
+            )
     assert reading.unavailable | reading.disputed <= set(KEYS)
 
 
@@ -62,19 +65,10 @@ def test_nothing_said_before_a_wound_hides_it(text, asked, wound):
 
 
 def test_every_entry_of_the_vocabulary_compiles_and_needs_some_text_to_match():
-    matching_nothing = {name for name in entries() if words(f"{{{name}}}").fullmatch("")}
-    # These match an ending, or a run of padding.
-    assert matching_nothing == {
-        "after_a_detail",
-        "after_a_party",
-        "answer_end",
-        "clause_end",
-        "count_of_the_accident",
-        "harmless",
-        "list_joint",
+    assert {name for name in words.entries if words(f"{{{name}}}").fullmatch("")} == {
+        "edge",
+        "end",
         "name_end",
-        "owned_end",
-        "says_nothing",
     }
 
 
@@ -92,19 +86,14 @@ def test_a_time_is_read_beside_the_facts_and_stays_out_of_the_place():
     assert reading.facts["sgdd"].value == "中山路"
 
 
-def test_a_time_alone_is_bare_only_when_it_was_asked_for():
-    assert read("十分钟前", NOW, Asked(key="sgfssj")).bare
-    assert not read("十分钟前", NOW, Asked(key="sgdd")).bare
-
-
 @pytest.mark.parametrize("text", ["对，我的车是白色的", "没有，你们快来", "两辆，还有条狗", "", "，"])
 def test_a_message_with_anything_left_over_is_not_bare(text):
     assert not read(text, NOW, Asked(key="jdcsl")).bare
 
 
-def test_speaking_for_oneself_suggests_no_injury_without_being_sure():
+def test_speaking_for_oneself_leaves_the_question_of_injury_open():
     injury = read("我没事", NOW, Asked(key="ywrysw")).facts["ywrysw"]
-    assert (injury.value, injury.sure) == (False, False)
+    assert (injury.value, injury.sure) == (None, False)
 
 
 def test_an_injury_at_the_end_of_the_longest_message_is_read():

@@ -52,6 +52,11 @@ PAUSES = [
         (f"{MOBILE}两辆车", "*******5678两辆车"),
         (f"14:05 {MOBILE}", "14:05 *******5678"),
         ("110105491231002", "***********1002"),
+        ("+852 9123 4567", "+*** **** 4567"),
+        ("就是Ｅ12345678", "就是*****5678"),
+        ("USA310090010112", "***********0112"),
+        ("护照号是 TR1234567", "护照号是 *****4567"),
+        ("台湾的，01234567", "台湾的，****4567"),
     ],
 )
 def test_a_whole_number_is_cut_to_its_tail(text, shown):
@@ -95,8 +100,8 @@ def assert_only_tails_were_shown(call):
 
 def test_numbers_in_a_message_reach_no_prompt_nor_its_repair():
     call = Call().goes_through(f"我手机{MOBILE}")
-    call.says(f"没人受伤，身份证{ID}", extractions=["不是JSON"])
-    assert len(call.prompts) == 3
+    call.says(f"没人受伤，身份证{ID}，快一些", extractions=["不是JSON"])
+    assert len(call.prompts) == 2
     assert_only_tails_were_shown(call)
     assert call.field("sjwh1") == ("confirmed", "5678")
 

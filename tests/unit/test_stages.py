@@ -2,8 +2,8 @@
 
 import pytest
 
+from app.flows.loading import shipped
 from app.intake.reader import Risk
-from app.intake.stages import STAGES
 from tests.support.calls import ACCIDENT, Call, asked_for, at_report, at_stage, said
 from tests.support.models import fact
 from tests.support.reports import ONE_VEHICLE, PHOTO, TWO_VEHICLES
@@ -23,7 +23,7 @@ ENDINGS = {
 
 
 def test_these_tests_know_every_stage():
-    assert {*LIVE, *ENDINGS} == set(STAGES)
+    assert {*LIVE, *ENDINGS} == set(shipped("accident").stages)
 
 
 @pytest.mark.parametrize("model", [True, False])
@@ -39,7 +39,8 @@ def test_a_report_passes_through_its_stages_and_never_asks_what_is_known(steps, 
 
 def test_the_greeting_is_fixed_and_keeps_the_first_messages_facts():
     call = Call().goes_through("十分钟前在人民路两辆车追尾了，人都没事，没有非机动车，我还在现场")
-    assert (call.stage, call.prompts, call.reply[:2]) == ("1001", [], "您好")
+    assert (call.stage, len(call.prompts), call.reply[:2]) == ("1001", 1, "您好")
+    assert Call().goes_through("你好，我要报案").prompts == []
     event = call.says("好的")
     assert (event.via, event.stage, event.reason) == (("1002",), "2011", "two_or_more_vehicles")
 
@@ -80,9 +81,9 @@ def test_a_photo_for_one_branch_does_not_count_in_the_other():
     assert at_stage("2002").sets(jdcsl=2).says(PHOTO).stage == "2011"
 
 
-@pytest.mark.parametrize(("stage", "damage"), [("2005", "车门"), ("2015", "我的车头，对方的车尾")])
+@pytest.mark.parametrize(("stage", "damage"), [("2005", ["车门"]), ("2015", ["车头", "车尾"])])
 def test_the_browser_channel_leaves_identities_to_its_form(stage, damage):
-    call = at_stage(stage, channel="browser").goes_through(damage)
+    call = at_stage(stage, channel="browser").goes_through(*damage)
     assert (call.stage, call.state.reason) == ("0000", "web_form_takes_identities")
 
 
@@ -121,8 +122,8 @@ def test_a_yes_to_a_report_that_was_not_seen_or_has_changed_reads_it_again():
 @pytest.mark.parametrize(
     "correction",
     [
-        ("不对", "地点是世纪大道"),
-        ("不对", "世纪大道"),
+        ("不对", "地点是世纪大道", "对"),
+        ("不对", "世纪大道", "对"),
         ("不对", "地点", "世纪大道"),
         ("地点错了", "世纪大道"),
     ],
@@ -182,7 +183,7 @@ def test_a_question_about_the_question_gets_its_plainer_form():
 
 
 def test_an_answer_to_another_question_is_kept():
-    call = at_stage("1002").goes_through("车牌沪A12345，两辆车，在人民路")
+    call = at_stage("1002").goes_through("车牌沪A12345，两辆车，在人民路", "对")
     assert [call.field(key)[1] for key in ("hphm1", "jdcsl", "sgdd")] == ["沪A12345", 2, "人民路"]
     assert (call.asked, call.state.question.clarifications) == (("ask", "sgyy"), 0)
 
@@ -272,8 +273,9 @@ def test_a_suspected_injury_reopens_the_question_and_holds_the_stage(answer, sta
 
 
 def test_an_all_clear_given_in_parts_is_read_back():
-    call = Call().goes_through("你好", "我没事", "对方也没事")
-    assert (call.field("ywrysw"), call.asked) == (("candidate", False), ("read_back", "ywrysw"))
+    call = Call().goes_through("你好", "我没事")
+    assert (call.field("ywrysw"), call.asked) == (("unknown", None), ("clarify", "ywrysw"))
+    assert call.goes_through("对方也没事").asked == ("read_back", "ywrysw")
     assert call.goes_through("对").field("ywrysw") == ("confirmed", False)
 
 

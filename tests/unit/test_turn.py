@@ -16,10 +16,15 @@ def calls(event):
 
 
 def test_the_model_asks_an_open_question_in_its_own_words():
-    call = at_stage("1002")
+    call = at_stage("1002", natural=True)
     event = call.says(STORY, replies=[said(ASKS_WHEN)])
     assert (call.reply, call.asked) == (ASKS_WHEN, ("ask", "sgfssj"))
     assert calls(event) == [("extraction", "accepted", False), ("reply", "accepted", False)]
+
+
+def test_code_words_the_questions_and_the_model_is_asked_for_words_only_when_nobody_understood():
+    assert calls(at_stage("1002").says(STORY)) == [("extraction", "accepted", False)]
+    assert [purpose for purpose, *_ in calls(asked_for("jdcsl").says("蓝色"))] == ["extraction", "reply"]
 
 
 def test_a_bare_answer_before_a_fixed_question_calls_no_model():
@@ -35,7 +40,7 @@ def test_a_bare_answer_before_a_fixed_question_calls_no_model():
     ],
 )
 def test_code_asks_the_question_when_the_model_asks_another_or_none(reply, lead, recorded):
-    call = at_stage("1002")
+    call = at_stage("1002", natural=True)
     event = call.says(STORY, replies=[said(reply)])
     assert (call.reply, violations(event)) == (f"{lead}事故是什么时候发生的？", recorded)
     assert len(event.attempts) == 2
@@ -43,8 +48,8 @@ def test_code_asks_the_question_when_the_model_asks_another_or_none(reply, lead,
 
 def test_the_model_answers_a_side_question_and_code_returns_to_its_own():
     call = asked_for("sfsgxc")
-    call.says("明年保费会涨吗", replies=[said("保费的事理赔专员会说明。还有别的问题吗？")])
-    assert call.reply == "保费的事理赔专员会说明。您现在还在事故现场吗？"
+    call.says("发票怎么开", replies=[said("这件事理赔专员会说明。还有别的问题吗？")])
+    assert call.reply == "这件事理赔专员会说明。您现在还在事故现场吗？"
 
 
 @pytest.mark.parametrize(
@@ -59,30 +64,30 @@ def test_the_model_answers_a_side_question_and_code_returns_to_its_own():
     ],
 )
 def test_a_bad_reply_is_repaired_once(output, code):
-    call = at_stage("1002")
+    call = at_stage("1002", natural=True)
     event = call.says(STORY, replies=[output, said(ASKS_WHEN)])
     assert (call.stage, call.reply, violations(event)) == ("1002", ASKS_WHEN, [code])
     assert calls(event)[1:] == [("reply", "rejected", False), ("reply", "accepted", True)]
 
 
 def test_a_turn_has_one_repair_and_keeps_its_facts_when_it_fails():
-    call = at_stage("1002")
+    call = at_stage("1002", natural=True)
     before = call.reply
     extractions = ["坏", facts(fact("location", "老槐树底下", "老槐树底下"))]
-    event = call.says(f"老槐树底下，{STORY}", extractions=extractions, replies=["坏"])
+    event = call.says(f"老槐树底下，{STORY}，发票怎么开", extractions=extractions, replies=["坏"])
     assert calls(event) == [
         ("extraction", "rejected", False),
         ("extraction", "accepted", True),
         ("reply", "rejected", False),
     ]
     assert (event.failure, call.reply) == ("model_output_unusable", before)
-    assert [call.field(key)[0] for key in ("sgdd", "sgyy")] == ["confirmed", "confirmed"]
+    assert [call.field(key)[0] for key in ("sgdd", "sgyy")] == ["candidate", "candidate"]
 
 
 def test_a_failed_turn_does_not_move_the_stage():
     call = asked_for("jdcsl")
     assert call.says("一共两辆车，都停着", extractions=[DOWN]).failure == "model_failed"
-    assert (call.stage, call.field("jdcsl")) == ("1002", ("confirmed", 2))
+    assert (call.stage, call.field("jdcsl")) == ("1002", ("candidate", 2))
 
 
 def test_the_third_failed_turn_in_a_row_hands_off():
@@ -95,7 +100,20 @@ def test_the_third_failed_turn_in_a_row_hands_off():
 
 
 def test_a_hand_off_stands_when_the_model_is_down():
-    assert at_stage("1002").says("对方喝酒了，还骂人", extractions=[DOWN]).stage == "0004"
+    assert at_stage("1002").says("转人工，快一些", extractions=[DOWN]).stage == "0001"
+
+
+def test_a_risk_is_asked_about_when_the_model_is_down():
+    call = at_stage("1002")
+    call.says("对方喝酒了，快一些", extractions=[DOWN])
+    assert call.asked == ("risk", "drink_or_drugs")
+
+
+def test_a_retry_confirms_what_its_failed_turn_left_as_a_candidate():
+    call = asked_for("jdcsl")
+    call.says("一共两辆车，都停着", extractions=[DOWN])
+    call.says("一共两辆车，都停着", fact("vehicle_count", 2, "两辆"), retry_of=call.state.messages[-1].seq)
+    assert (call.stage, call.field("jdcsl")) == ("2011", ("confirmed", 2))
 
 
 def test_a_model_that_is_down_neither_finishes_a_report_nor_blames_the_caller():
@@ -108,7 +126,7 @@ def test_a_model_that_is_down_neither_finishes_a_report_nor_blames_the_caller():
 
 
 def test_a_racing_write_that_changes_the_plan_brings_its_fixed_question():
-    call = at_stage("1002")
+    call = at_stage("1002", natural=True)
     call.says(STORY, replies=[said(ASKS_WHEN)], meanwhile={"sgfssj": "2026-10-20 14:00"})
     assert call.reply == "好的。事故发生在什么地方？"
 
@@ -132,7 +150,7 @@ def test_a_prompt_is_bounded_and_starts_with_its_fixed_part():
     call.model.calls.clear()
     for turn in range(25):
         call.says(
-            f"第{turn}个问题：{'路上很堵' * (990 if turn % 5 == 0 else 50)}，要多久？", at=f"15:{turn:02}"
+            f"第{turn}个问题：{'路上很堵' * (990 if turn % 5 == 0 else 50)}，发票怎么开？", at=f"15:{turn:02}"
         )
     assert max(map(len, call.prompts)) < 8500
     for prompts in (call.prompts[::2], call.prompts[1::2]):

@@ -13,25 +13,24 @@ from app.backends.fastgpt.chats import chat_id
 from app.backends.fastgpt.variables import Aliases, admits_injury, changes_in, variables_of, with_aliases
 from app.backends.fastgpt.words import split_stage
 from app.backends.outcome import Outcome, completed, failed
+from app.backends.own_account import hear
 from app.errors import Code, Problem
 from app.intake import handoffs
-from app.intake.decide import Plan, decide, is_over
-from app.intake.fields import INJURY
-from app.intake.fills import fills_for, is_injury
-from app.intake.flow import Flow
-from app.intake.hearing import hear, open_message
+from app.intake.decide import decide, guard_against_injury, is_over
+from app.intake.flow import INJURED, SILENT, Flow
+from app.intake.open_turn import open_message
+from app.intake.plan import Plan
 from app.intake.redaction import for_model
-from app.intake.stages import INJURED, SILENT, STAGES, Move
-from app.intake.wording import Wording
+from app.intake.route import Move
+from app.intake.wording import say_reply
 from app.llm.calls import Call, Calls, Checked
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
-from projections.conversation import Conversation
+from projections.conversation import Conversation, Message
 from projections.events.attempt import Violation, Written
 from projections.events.session import Fill, Offer, Question
 
 _NAME: Final = "fastgpt"
-_DOUBTED = Violation("disputed_injury", f"{INJURY}: the caller's words may tell of an injury")
 _FAILURES = {
     "timeout": (Code.MODEL_TIMEOUT, "FastGPT did not answer within the turn's deadline."),
     "rate_limited": (Code.MODEL_UNAVAILABLE, "FastGPT is still busy with this chat, or limits its calls."),
@@ -52,7 +51,6 @@ class FastGPTBackend:
     app: ChatModel
     app_id: str
     prompts: Prompts
-    wording: Wording
     turn_seconds: float
     aliases: Aliases = field(default_factory=dict)
 
@@ -73,21 +71,22 @@ class FastGPTTurn:
         self._chat_id = chat_id(session_id, conversation.number, imported=conversation.imported)
         self._conversation = conversation
         self._message = open_message(conversation)
-        self._reading = hear(replace(conversation, question=None))
-        self._fills: tuple[Fill, ...] = tuple(filter(is_injury, fills_for(conversation, self._reading, None)))
+        self._account = hear(conversation, flow)
+        self._guard = guard_against_injury(conversation, flow, self._account)
+        self._fills: tuple[Fill, ...] = self._guard.fills
         self._stage = conversation.previous_stage if conversation.stage == SILENT else conversation.stage
         self._sent = variables_of(flow, conversation, self._stage)
         self._reply = ""
         self._calls: Calls | None = None
         self._problem: Problem | None = None
-        self._text = for_model(self._message.text or "")
+        self._text = for_model(_for_the_app(conversation, flow).text or "")
         self._offer: Offer | None = None
-        if isinstance(conversation.question, Offer):
+        if isinstance(conversation.question, Offer) and not conversation.advisor:
             self._answer(conversation.question)
 
     @property
     def needs_model(self) -> bool:
-        return not (is_over(self._conversation) or self._handoff() or self._offer)
+        return not (_is_codes(self._conversation) or self._guard.question or self._handoff() or self._offer)
 
     async def consult(self) -> None:
         body = {
@@ -111,13 +110,13 @@ class FastGPTTurn:
 
     def outcome(self, conversation: Conversation) -> Outcome:
         plan = self._plan(conversation)
-        if self._problem and not plan.moves and not is_over(conversation):
+        if self._problem and not plan.moves and not _is_codes(conversation):
             if conversation.failures + 1 < handoffs.PATIENCE:
-                return failed(self._flow, plan, self._calls, self._problem)
+                return failed(plan, self._calls, self._problem)
             plan = plan.handed_off(handoffs.MODEL_KEPT_FAILING)
-        is_apps = self._reply and plan.stage.code == self._stage != INJURED
-        reply = self._reply if is_apps else self._backend.wording.reply(plan)
-        outcome = completed(self._flow, plan, reply, _NAME, self._calls, self._problem)
+        is_apps = self._reply and not plan.question and plan.stage.code == self._stage != INJURED
+        reply = self._reply if is_apps else say_reply(plan, self._message.heard_at)
+        outcome = completed(plan, reply, _NAME, self._calls, self._problem)
         return (
             _offering(outcome, self._offer)
             if self._offer and is_apps and not plan.stage.is_final
@@ -127,9 +126,7 @@ class FastGPTTurn:
     def _answer(self, offer: Offer) -> None:
         flow, message = self._flow, self._message
         if not message.stale and admits_injury(offer.items[0].label, message.text or ""):
-            self._fills = self._fills or (
-                stated_fill(flow.fields[flow.injury], True, _NAME, message.heard_at),
-            )
+            self._fills = (stated_fill(flow.fields[flow.injury], True, _NAME, message.heard_at),)
         step = forms.answer(offer, message)
         if isinstance(step, str):
             self._text = step
@@ -146,13 +143,16 @@ class FastGPTTurn:
             _logger.warning("unmapped_variables", names=answer.unmapped, mend="AGENT_FASTGPT_VARIABLES")
             detail = f"No field is known for {', '.join(answer.unmapped)}. Set AGENT_FASTGPT_VARIABLES."
             changes.violations.append(Violation("unmapped_variables", detail))
-        heard, offered = self._reading.facts.get(INJURY), changes.fills.get(INJURY)
+        key = self._flow.injury
+        heard, offered = self._account.last("value", key), changes.fills.get(key)
         if heard and heard.value is not False and offered and offered.value is False:
-            del changes.fills[INJURY]
-            changes.violations.append(_DOUBTED)
-        self._fills = tuple(changes.fills.values())
+            del changes.fills[key]
+            changes.violations.append(
+                Violation("disputed_injury", f"{key}: the caller has not cleared everyone")
+            )
+        self._fills = tuple(({fill.key: fill for fill in self._fills} | changes.fills).values())
         stage = INJURED if INJURED in (tag, changes.stage) else tag or changes.stage or self._stage
-        fault = _fault(answer, stage, words)
+        fault = _fault(answer, self._flow, stage, words)
         if fault is None or stage == INJURED:
             self._stage = stage
             self._offer = (
@@ -162,21 +162,29 @@ class FastGPTTurn:
 
     def _handoff(self) -> Move | None:
         """The hand-offs that do not wait for the app's say."""
-        if self._stage == INJURED or any(map(is_injury, self._fills)):
+        if (
+            self._stage == INJURED
+            or self._guard.stage.code == INJURED
+            or any(map(self._flow.is_injury, self._fills))
+        ):
             return handoffs.INJURY
         if self._offer and self._offer.clarifications >= handoffs.PATIENCE:
             return handoffs.MISUNDERSTOOD
         return handoffs.ASKED_FOR if self._message.client_event == "human_requested" else None
 
     def _plan(self, conversation: Conversation) -> Plan:
-        if is_over(conversation):
-            return decide(conversation, self._reading, None, frozenset())
+        if _is_codes(conversation):
+            return decide(conversation, self._flow, self._account, None, frozenset())
+        if self._guard.question and not self._handoff():
+            return guard_against_injury(conversation, self._flow, self._account)
         # What was set while the app ran is newer than the message, and wins. Only an injury beats it.
         since = self._message.said_at
         fills = tuple(
-            it for it in self._fills if is_injury(it) or not conversation.written_after(it.key, since)
+            it
+            for it in self._fills
+            if self._flow.is_injury(it) or not conversation.written_after(it.key, since)
         )
-        plan = Plan(conversation, conversation.with_fills(fills, self._message.seq + 1), fills)
+        plan = Plan(self._flow, conversation, conversation.with_fills(fills, self._message.seq + 1), fills)
         if handoff := self._handoff():
             return plan.handed_off(handoff)
         stays = self._problem or self._stage == conversation.stage
@@ -189,10 +197,28 @@ def _offering(outcome: Outcome, offer: Offer) -> Outcome:
     return Outcome(event.model_copy(update={"question": Question(kind="offer"), "sealed": sealed}))
 
 
-def _fault(answer: Answer, stage: str, words: str) -> Violation | None:
+def _is_codes(conversation: Conversation) -> bool:
+    """The app hears nothing after the end, or while an advisor holds the case."""
+    return is_over(conversation) or conversation.advisor is not None
+
+
+def _for_the_app(conversation: Conversation, flow: Flow) -> Message:
+    """The open message; or, once a suspicion of injury is cleared, the one that raised it."""
+    question = conversation.question
+    if question is None or question.keys != (flow.injury,):
+        return open_message(conversation)
+    said = (message for message in conversation.messages if message.role == "caller")
+    return next(
+        (message for message in said if message.seq == question.raised_at), open_message(conversation)
+    )
+
+
+def _fault(answer: Answer, flow: Flow, stage: str, words: str) -> Violation | None:
     if answer.error:
         return Violation("server_error", answer.error)
-    if stage not in STAGES:
+    if stage not in flow.stages:
         return Violation("unknown_stage", f"There is no stage {stage[:40]!r}.")
     # A final stage has fixed wording to fall back on.
-    return None if words or STAGES[stage].is_final else Violation("empty_reply", "The answer has no words.")
+    return (
+        None if words or flow.stages[stage].is_final else Violation("empty_reply", "The answer has no words.")
+    )

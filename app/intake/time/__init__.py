@@ -2,8 +2,8 @@
 
 from app.intake.time.evidence import Interval, TimeEvidence
 from app.intake.time.phrases import time_spans
-from app.intake.time.read import read_time
+from app.intake.time.read import read_time, time_in
 from app.intake.time.replies import unsupported_times
 from app.intake.time.say import say_time
 
-__all__ = ["Interval", "TimeEvidence", "read_time", "say_time", "time_spans", "unsupported_times"]
+__all__ = ["Interval", "TimeEvidence", "read_time", "say_time", "time_in", "time_spans", "unsupported_times"]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from app.intake.text import Span, plain
+from app.intake.text import Plain, Span, plain
 from app.intake.time import clocks, days, offsets
 from app.intake.time.lookalikes import is_lookalike
 from app.intake.time.numerals import NUMBER, TO
@@ -66,9 +66,9 @@ class Phrase:
         return last and offsets.direction(last)
 
 
-def time_spans(text: str) -> list[Span]:
+def time_spans(text: str | Plain) -> list[Span]:
     """Every time-like phrase, whatever it is the time of."""
-    said = plain(text)
+    said = plain(text) if isinstance(text, str) else text
     return [said.span(phrase.start, phrase.end) for phrase in find_phrases(said.text)]
 
 

@@ -8,8 +8,8 @@ from app.intake.text import Span, plain
 from app.intake.time import cues, days
 from app.intake.time.evidence import Interval
 from app.intake.time.phrases import Phrase
+from app.intake.time.relevance import Mention, Tie, find_mentions, tells_the_present, tie
 from app.intake.time.resolve import resolve
-from app.intake.time.ties import Mention, Tie, find_mentions, tells_the_present, tie
 
 _ROUNDING = timedelta(minutes=2)
 _ASKS = re.compile("[^。!;]*[?吗呢]")

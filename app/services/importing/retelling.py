@@ -8,9 +8,10 @@ from typing import Any
 from app.backends.fastgpt.variables import Aliases, admits_injury, changes_in
 from app.backends.fastgpt.words import split_stage
 from app.backends.outcome import split_values
-from app.intake.fills import fills_for
+from app.backends.own_account import hear
+from app.intake.changes import changes_for
+from app.intake.evidence import weigh
 from app.intake.flow import INJURED, Flow
-from app.intake.hearing import hear, open_message
 from app.intake.utterance import LONGEST_TEXT, MARKERS, Utterance
 from app.services.importing.chats import Role, Said, heading, names_by_heading
 from app.services.runs import new_run
@@ -108,16 +109,21 @@ class Retelling:
         if len(turn.text or "") > LONGEST_TEXT:
             self.notes.append(f"only the first {LONGEST_TEXT} characters of a message were read for facts")
         conversation = replace(self.conversation, turn=replace(turn, text=(turn.text or "")[:LONGEST_TEXT]))
-        reading = hear(conversation)
-        fills, time = fills_for(conversation, reading, None), reading.time
-        is_unanchored = time and time.relative and time.interval
-        key = next((key for key, field in self._flow.fields.items() if field.reader == "crash_time"), None)
-        if not (key and time and is_unanchored) or conversation.status(key) != "unknown":
+        # Nobody can be asked about words that the reader does not know, so they raise no suspicion.
+        account = replace(hear(conversation, self._flow), unknown_words_about_a_person=False)
+        heard = weigh(account, None, self._flow, None)
+        fills = changes_for(conversation, self._flow, heard).fills
+        if heard.suspects_injury:
+            self.notes.append("a message may tell of an injury, and is marked as a suspicion")
+        time = account.last("undated")
+        if time is None or conversation.status(str(time.about)) != "unknown":
             return fills
         self.unanchored_times += 1
-        said = Evidence(seq=open_message(conversation).seq, span=time.span)
-        flag = Fill(key=key, status="unknown", source="reader", evidence=said, doubt="no_baseline")
-        return (*fills, flag)
+        said = Evidence(seq=turn.seq, span=time.span)
+        return (
+            *fills,
+            Fill(key=str(time.about), status="unknown", source="reader", evidence=said, doubt="no_baseline"),
+        )
 
     def _move(self, named: str | None, is_hurt: bool) -> tuple[str, str]:
         stage = self.conversation.stage

@@ -15,6 +15,7 @@ source:
   advisor: Set by an advisor | 由理赔顾问填写
   derived: Worked out from other fields | 由其他字段推算
 doubt:
+  unowned: The caller has not said which field is meant | 未说明是哪一项
   suspected: The caller's words may tell of an injury | 原话可能提到有人受伤
   no_baseline: A relative time, with no reliable clock to count from | 相对时间，但没有可靠的起算时刻
   unsure: Code was not sure of the words | 代码对原话没有把握

@@ -1,0 +1,153 @@
+"""Runs each part of the reader over a message, from the most exact forms to the loosest."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from app.intake.acts import Account, Act
+from app.intake.flow import Field, Flow
+from app.intake.reading import answers, repairs
+from app.intake.reading.details import read_details
+from app.intake.reading.free_text import read_any_name, read_any_text
+from app.intake.reading.injury import read_injury
+from app.intake.reading.naming import Names
+from app.intake.reading.requests import read_questions, read_requests
+from app.intake.reading.scan import CORRECTION, TAKEN, Context, Scan, is_filler
+from app.intake.reading.settling import asking_clauses, doubtful_clauses, settled
+from app.intake.reading.vocabulary import Vocabulary, words
+from app.intake.text import plain
+
+FieldReader = Callable[[Scan, Names, list[Field]], None]
+RuleReader = Callable[[Scan, str], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Readers:
+    """The named readers that a flow's fields and rules may opt into, in the order in which they run."""
+
+    words: Vocabulary
+    of_fields: Mapping[str, FieldReader]
+    of_rules: Mapping[str, RuleReader]
+
+
+class Reader:
+    """Reads messages for one flow. It is pure, and raises for no text."""
+
+    def __init__(self, flow: Flow, readers: Readers) -> None:
+        self.flow = flow
+        self._readers = readers
+        self.names = Names(flow, readers.words)
+        named = (
+            (read, [field for field in flow.fields.values() if field.reader == name and not field.between])
+            for name, read in readers.of_fields.items()
+        )
+        self._named = [(read, fields) for read, fields in named if fields]
+
+    def read(self, text: str, context: Context) -> Account:
+        scan = Scan(text, context)
+        read_injury(scan)
+        read_requests(scan)
+        read_questions(scan)
+        repairs.read_corrections(scan)
+        self._read_values(scan)
+        repairs.read_unknown(scan, self.names)
+        self._explain_names(scan)
+        repairs.read_wrong(scan, self.names)
+        self._read_short_answer(scan)
+        self._read_free_text(scan)
+        acts = [replace(act, span=scan.plain.span(*act.span)) for act in settled(scan)]
+        explained = bool(scan.text.strip(",")) and is_filler(scan.rest)
+        return Account(
+            tuple(acts),
+            explained,
+            scan.corrects,
+            _is_about_a_person(scan),
+            scan.future_time,
+            asking=tuple(scan.plain.span(*clause) for clause in asking_clauses(scan)),
+            doubtful=tuple(scan.plain.span(*clause) for clause in doubtful_clauses(scan)),
+        )
+
+    def _read_values(self, scan: Scan) -> None:
+        asked = scan.asked
+        repairs.read_parts(scan, self.names)
+        if asked and asked.type in ("code", "amount", "choice"):
+            answers.read_typed_answer(scan, asked)
+        read_details(scan, self.names)
+        if asked and asked.type == "time" and not asked.reader:
+            answers.read_time_of(scan, asked, any_event=True)
+        for read, fields in self._named:
+            if fields[0].type != "text":
+                read(scan, self.names, fields)
+        for rule in self.flow.handoffs.values():
+            if rule.reader:
+                self._readers.of_rules[rule.reader](scan, rule.name)
+            for word in rule.words:
+                if (at := scan.text.find(plain(word).text)) >= 0:
+                    scan.acts.append(
+                        Act("risk", (at, at + len(plain(word).text)), rule.name, True, sure=False)
+                    )
+        if asked and asked.type == "count" and not asked.reader:
+            answers.read_typed_answer(scan, asked)
+
+    def _explain_names(self, scan: Scan) -> None:
+        """A field's name before its value, as in 时间是十分钟前."""
+        for place, act in enumerate(scan.acts):
+            if act.kind == "value" and not act.named:
+                scan.acts[place] = self._with_name(scan, act)
+
+    def _with_name(self, scan: Scan, act: Act) -> Act:
+        start = len(scan.rest[: act.span[0]].rstrip("_在"))
+        lead = self.names.lead(scan, start)
+        if not any(field.key == act.about for field in lead.named):
+            return act
+        for run in re.compile(f"[^,{CORRECTION}]+").finditer(scan.rest, lead.start, act.span[0]):
+            scan.explain(*run.span())
+        return replace(act, named=True)
+
+    def _read_short_answer(self, scan: Scan) -> None:
+        if scan.asked and scan.asked.type == "yes_no":
+            answers.read_echo(scan, scan.asked)
+        if any(act.kind in ("value", "wrong") for act in scan.acts):
+            for but in scan.find(words("{contrast}(?=[^,]*[_~])")):
+                scan.explain(*but.span())
+        if scan.context.answers("correction", "which"):
+            for said in scan.find(words("{edge}{unchanged}{particle}*{end}")):
+                scan.add(Act("yes", said.span()))
+        answers.read_short_answer(scan)
+
+    def _read_free_text(self, scan: Scan) -> None:
+        before = len(scan.acts)
+        for read, fields in self._named:
+            if fields[0].type == "text":
+                read(scan, self.names, fields)
+        wanted = self._wanted_text(scan)
+        if wanted and not any(act.kind == "value" and act.about == wanted.key for act in scan.acts):
+            read_any_text(scan, wanted)
+        if scan.asked and scan.asked.type == "name" and scan.context.answers("ask") and not scan.acts:
+            read_any_name(scan, scan.asked)
+        scan.acts[before:] = [self._with_name(scan, act) for act in scan.acts[before:]]
+
+    def _wanted_text(self, scan: Scan) -> Field | None:
+        """The free text that the caller has called wrong, or has been asked for and not turned away from."""
+        for act in scan.acts:
+            if act.kind == "wrong" and not act.unowned and self.flow.fields[str(act.about)].type == "text":
+                return self.flow.fields[str(act.about)]
+        asked = scan.asked
+        if asked is None or asked.type != "text":
+            return None
+        kinds = {act.kind for act in scan.acts}
+        if scan.context.answers("read_back"):
+            return asked if kinds == {"no"} else None
+        return asked if kinds <= ({"no"} if asked.reader else {"no", "value"}) else None
+
+
+def _is_about_a_person(scan: Scan) -> bool:
+    """Whether words that nothing has used, or that may not be free text at all, speak of someone."""
+    guessed = [
+        scan.text[slice(*act.span)] for act in scan.acts if not act.sure and scan.rest[act.span[0]] == TAKEN
+    ]
+    asked = [scan.text[slice(*act.span)] for act in scan.acts if act.kind == "question" and act.about is None]
+    unused = [scan.rest[slice(*span)] for span in scan.stretches()]
+    if any(map(words("{someone_else}(?!的?[车手电名身]|的?{end})").search, (*guessed, *asked, *unused))):
+        return True
+    return not scan.acts and any(map(words("{person}").search, unused))
