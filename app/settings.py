@@ -173,6 +173,7 @@ class Settings(BaseSettings):
     fastgpt_base_url: Annotated[str, Field(pattern="^https?://")] | None = None
     fastgpt_api_key: SecretStr | None = None
     fastgpt_app_id: str | None = None
+    fastgpt_variables: dict[str, str | None] = {}
     llm_provider: Literal["rules", "openai", "fake"] | None = None
     llm_base_url: Annotated[str, Field(pattern="^https?://")] | None = None
     llm_model: str | None = None

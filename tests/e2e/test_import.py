@@ -265,3 +265,12 @@ def test_an_injury_among_variables_that_have_moved_still_hands_off(api, run, ses
         "items"
     ]
     assert (item["stage"], api.session(session_id).get("ywrysw")) == (stage, "")
+
+
+@pytest.mark.parametrize(("count", "taken"), [(2.0, 2), ("2,0", 2), ("2.5", ""), ("2,000", "")])
+def test_a_variable_with_a_random_key_is_mapped_and_a_whole_number_is_read(
+    api, run, session_id, count, taken
+):
+    chat = lines(session_id, said("user", "你好"), said("ai", "您好", variables={"aB3dE7gH": count}))
+    run(chat, fastgpt_variables='{"aB3dE7gH": "jdcsl"}')
+    assert api.session(session_id).get("jdcsl") == taken

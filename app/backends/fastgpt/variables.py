@@ -24,7 +24,7 @@ _STATE = "state"
 _STAGE_NAMES = ("stage", "stage_code", "stageCode", "next_stage_code", "nextStageCode")
 _FASTGPTS_OWN = ("userId", "appId", "chatId", "responseChatItemId", "histories", "cTime")
 _MOST_NAMES, _LONGEST_NAME = 20, 40
-_WHOLE_NUMBER = re.compile(r"\s*([0-9]+)\.0+\s*")
+_WHOLE_NUMBER = re.compile(r"\s*([0-9]+)[.,]00?\s*")
 _ASKS_OF_HARM = re.compile("受伤|伤亡|人伤|伤者|伤员|injur|hurt", re.IGNORECASE)
 _DENIAL = re.compile("(?<!有)[无没]|未")
 
@@ -171,7 +171,7 @@ def _code(raw: object) -> str:
 
 
 def _whole(raw: object) -> object:
-    """A table with an empty cell in a column of numbers writes 2 as 2.0."""
+    """A table with an empty cell in a column of numbers writes 2 as 2.0, or as 2,0. Three zeros may be thousands."""
     number = _WHOLE_NUMBER.fullmatch(str(raw)) if isinstance(raw, str | float) else None
     return number[1] if number else raw
 

@@ -46,7 +46,7 @@ class Report:
             redirect_stdout=self._out.is_terminal,
         ) as progress:
             for path in dict.fromkeys(files):
-                records = read_file(path, service.settings.timezone, flow, {})
+                records = read_file(path, service.settings.timezone, flow, service.settings.fastgpt_variables)
                 for found in progress.track(records, description=path.name):
                     if isinstance(found, Fault):
                         self._fail(path, found.line, found.reason)

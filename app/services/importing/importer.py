@@ -102,7 +102,7 @@ class Importer:
         if len(news) > _MOST_MESSAGES:
             raise _Left("refused", f"it has more than {_MOST_MESSAGES} new messages")
         start = live or flows.start(flow, 1, imported=True)
-        retelling = Retelling(flow, start, seq, self._service.now(), {})
+        retelling = Retelling(flow, start, seq, self._service.now(), self._service.settings.fastgpt_variables)
         retelling.tell(news)
         if seq + len(retelling.events) > (limit := self._service.settings.max_events_per_session):
             raise _Left("refused", f"it would pass the limit of {limit} events in a session")
