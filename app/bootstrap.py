@@ -105,7 +105,9 @@ async def open_service(
         backend: Backend = native
         if fastgpt and settings.backend == "fastgpt":
             app = _rationed(fastgpt, settings, log)
-            backend = FastGPTBackend(app, fastgpt.app_id, native.prompts, settings.turn_timeout)
+            backend = FastGPTBackend(
+                app, fastgpt.app_id, native.prompts, settings.turn_timeout, settings.fastgpt_variables
+            )
         drafter = Drafter(model, native.prompts, settings.turn_timeout)
         await save_templates(log.database, native.prompts.templates)
         await flows.save(log.database)
@@ -180,6 +182,9 @@ def configured_fastgpt(settings: Settings) -> FastGPT | None:
         missing = " and ".join(f"AGENT_FASTGPT_{name}" for name, value in given.items() if not value)
         raise SetupError(f"FastGPT needs {missing}.")
     names = {name for flow in configured_flows(settings).offered.values() for name in variable_names(flow)}
+    if unknown := [name for name in settings.fastgpt_variables.values() if name and name not in names]:
+        raise SetupError(f"AGENT_FASTGPT_VARIABLES: no flow has a field named {', '.join(unknown)}.")
+    names |= settings.fastgpt_variables.keys()
     try:
         return FastGPT(url, secret.get_secret_value().strip(), app_id, settings.max_turns_in_flight, names)
     except ValueError as error:

@@ -1,7 +1,7 @@
 """A turn that FastGPT answers. The app chooses the words and the stage; code keeps the guards."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Final
 
 import structlog
@@ -52,7 +52,7 @@ class FastGPTBackend:
     app_id: str
     prompts: Prompts
     turn_seconds: float
-    aliases: Aliases = field(default_factory=dict)
+    aliases: Aliases
 
     @property
     def name(self) -> str:

@@ -171,7 +171,7 @@ def _code(raw: object) -> str:
 
 
 def _whole(raw: object) -> object:
-    """A table with an empty cell in a column of numbers writes 2 as 2.0, or as 2,0. Three zeros may be thousands."""
+    """Data tools write 2 as 2.0, or as 2,0. Three zeros may be thousands."""
     number = _WHOLE_NUMBER.fullmatch(str(raw)) if isinstance(raw, str | float) else None
     return number[1] if number else raw
 
