@@ -104,7 +104,7 @@ def worth_carrying(stamps: Iterable[Stamp], envelopes: Sequence[Envelope]) -> li
 
 def in_words(span: timedelta) -> str:
     """Such as `42 s` and `3 d 0 h 5 min 12 s`."""
-    minutes, seconds = divmod(round(span.total_seconds()), 60)
+    minutes, seconds = divmod(int(span.total_seconds()), 60)
     hours, minutes = divmod(minutes, 60)
     parts = [f"{hours // 24} d", f"{hours % 24} h", f"{minutes} min", f"{seconds} s"]
     while len(parts) > 1 and parts[0].startswith("0"):

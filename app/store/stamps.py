@@ -9,6 +9,8 @@ from projections.merkle import Tree
 from projections.stamps import Stamp
 
 _HASH_BYTES = 32
+_HEADS_A_STATEMENT = 200
+"""Few, since turns wait while the event loop prepares a statement."""
 
 # By seq and not by time, so that no clock and no late commit can hide a head.
 _MOVED = """
@@ -68,12 +70,12 @@ async def has_stamp_within(database: Database, span: timedelta) -> bool:
 
 
 async def save_stamp(database: Database, heads: Sequence[Head], tree: Tree, response: bytes) -> None:
-    """The stamp comes first. After a crash between the two, the heads are simply stamped again."""
+    """The stamp comes first. After a crash, the heads that were not saved are simply stamped again."""
     await database.fetch(_SAVE_STAMP, (tree.root, len(heads), response))
-    positions = list(range(len(heads)))
-    paths = [b"".join(tree.path(position)) for position in positions]
-    streams, seqs = [head.stream for head in heads], [head.seq for head in heads]
-    await database.fetch(_SAVE_HEADS, (tree.root, streams, seqs, positions, paths))
+    for first in range(0, len(heads), _HEADS_A_STATEMENT):
+        some = enumerate(heads[first : first + _HEADS_A_STATEMENT], first)
+        rows = [(head.stream, head.seq, position, b"".join(tree.path(position))) for position, head in some]
+        await database.fetch(_SAVE_HEADS, (tree.root, *map(list, zip(*rows, strict=True))))
 
 
 async def stamps_of(database: Database, first: str, last: str) -> dict[str, list[Stamp]]:

@@ -2,6 +2,7 @@ import json
 from base64 import b64encode
 from datetime import datetime, timedelta
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import pytest
 from cryptography.exceptions import InvalidSignature
@@ -81,6 +82,35 @@ def test_a_masked_bundle_verifies_and_gives_no_words(case, saved):
     assert (json.loads(case.masked)["dataKeys"], json.loads(case.masked)["templates"]) == (None, {})
     assert offline(case, path)["revealed"] is False
     assert "masked" in run(None, "verify", path, "--public-key", case.key, "--words", status=2).stderr
+
+
+def test_a_partial_erasure_needs_format_2_and_verify_says_what_was_erased(database_url, session_id, saved):
+    def exported():
+        text = api.get(f"/sessions/{session_id}/export", params={"reveal": True}).text
+        printed = run(None, "verify", saved(text), "--public-key", public_key(api)).stdout
+        return json.loads(text)["format"], verify_bundle(text, public_key(api)), printed
+
+    with serving(database_url) as api:
+        session = api.session(session_id)
+        for customer, name in ((f"{session_id}-a", "张伟"), (f"{session_id}-b", "李娜")):
+            ok(session.post("/set_info", key="xm1", value=name, customerId=customer))
+            session.delete()
+        assert exported()[0] == "claimlog/bundle/1"
+
+        ok(api.post(f"/customers/{session_id}-a/erase"))
+        kind, words, printed = exported()
+        assert (kind, "李娜" in str(words), "张伟" in str(words)) == ("claimlog/bundle/2", True, False)
+        assert "were erased. The others are proved." in printed
+
+        ok(api.post(f"/sessions/{session_id}/erase"))
+        _, words, printed = exported()
+        assert (words, "Its words were erased, so it proves none." in printed) == ({}, True)
+
+
+def test_the_pages_download_is_unpacked_first(case, tmp_path):
+    with ZipFile(tmp_path / "case.zip", "w") as archive:
+        archive.writestr("case.bundle.json", case.masked)
+    assert "unpack" in run(None, "verify", tmp_path / "case.zip", "--public-key", case.key, status=2).stderr
 
 
 def test_only_a_key_that_the_user_gives_is_trusted(case, saved):

@@ -266,6 +266,7 @@ def test_only_heads_that_moved_are_stamped_however_many_trees_they_need(
     own_database_url, authority, monkeypatch
 ):
     monkeypatch.setattr("app.services.stamping.stamp._MOST_HEADS_A_TREE", 2)
+    monkeypatch.setattr("app.store.stamps._HEADS_A_STATEMENT", 1)
     with serving(own_database_url) as api:
         for number in range(5):
             api.session(f"s{number}").set(jdcsl=2)

@@ -14,15 +14,20 @@ from projections.merkle import Tree
 from projections.stamps import leaf_of
 
 _LOCK = "stamps"
-_MOST_HEADS_A_TREE = 10_000
+_MOST_HEADS_A_TREE = 2000
 _logger = structlog.get_logger()
 
 
 async def stamp_now(service: Service) -> int:
     """How many streams it stamped. No turn waits for this lock, and it holds no pooled connection."""
     authority_url(service.settings)
-    async with service.locks.hold(_LOCK):
-        return await _stamp_moved_heads(service)
+    try:
+        async with service.locks.hold(_LOCK):
+            return await _stamp_moved_heads(service)
+    except Problem as problem:
+        if problem.code is Code.SESSION_BUSY:
+            raise Problem(problem.code, "Another process is still stamping. Try again later.") from None
+        raise
 
 
 async def stamp_if_due(service: Service) -> None:

@@ -1,9 +1,9 @@
 record:
   verified: Chain verified, {count} events | 哈希链校验通过，共 {count} 个事件
-  stamp: Time stamp | 可信时间戳
+  stamp: Time stamp | 时间戳
   stamped: "Stamped by a third party up to event #{seq} | 第三方时间戳已覆盖至第 {seq} 个事件"
   stamped_by: "{authority}, at {time}. The longest gap between an event and its stamp is {delay}. | 签发方 {authority}，时间 {time}。事件与其时间戳的最长间隔为 {delay}。"
-  stamp_pending: The {count} events after it have no stamp yet. | 其后的 {count} 个事件尚无时间戳。
+  stamp_pending: "Later events with no stamp yet: {count}. | 其后的 {count} 个事件尚无时间戳。"
   stamp_unchecked: The authority's certificate was not checked. | 未校验签发方的证书。
   unstamped: Not stamped by a third party | 尚无第三方时间戳
   delay: "{days} d {hours} h {minutes} min {seconds} s | {days} 天 {hours} 小时 {minutes} 分 {seconds} 秒"
