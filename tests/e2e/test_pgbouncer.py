@@ -11,8 +11,10 @@ import pytest
 from app.bootstrap import open_service
 from app.errors import SetupError
 from app.store.migrate import migrate
+from tests.support.feed import Consumer, hand_off
 from tests.support.postgres import fresh_database
 from tests.support.programs import listening, open_folder, program
+from tests.support.receiver import receiver
 from tests.support.reports import TWO_VEHICLES, play
 from tests.support.serving import eventually, free_port, serving, settings_for, sql
 
@@ -57,6 +59,21 @@ def test_migrations_and_turns_in_transaction_mode_leave_no_lock(server_url):
         with serving(pooled, lock_url=direct) as api, ThreadPoolExecutor() as threads:
             list(threads.map(lambda name: play(api.session(name), TWO_VEHICLES), "abcd"))
             eventually(lambda: sql(direct, ADVISORY_LOCKS) == [])
+
+
+def test_the_feed_and_a_webhook_work_in_transaction_mode(own_database_url):
+    direct, names = own_database_url, [f"s{n}" for n in range(8)]
+    with (
+        pgbouncer(direct, "transaction", round_robin=True) as pooled,
+        receiver() as core,
+        serving(pooled, lock_url=direct, webhooks=[core.setting()]) as one,
+        serving(pooled, lock_url=direct, webhooks=[core.setting()]) as two,
+        ThreadPoolExecutor() as threads,
+    ):
+        waiting = threads.submit(Consumer(one).wait_for, len(names))
+        list(threads.map(hand_off, [one, two] * 4, names))
+        assert sorted(core.wait_for(len(names))) == names
+        assert core.posts == waiting.result().items
 
 
 @pytest.mark.parametrize("round_robin", [False, True])
