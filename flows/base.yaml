@@ -57,6 +57,7 @@ answers:
 
 wording:
   leads:
+    handed_back: 接下来由我继续为您办理。 | I will go on from here.
     resumed: 欢迎回来，我们接着刚才的继续。 | Welcome back. Let us go on.
     noted: 好的。 | All right.
     corrected: "好的，已更正：{}。 | Corrected: {}."

@@ -27,7 +27,8 @@ def notices_of(
 def _news(old: Conversation, recorded: Recorded, new: Conversation) -> Iterator[NoticeType]:
     event = recorded.event
     # An advisor who hands back to a finished report has not finished another.
-    arrived = new.stage != old.stage and is_final(new.stage) and not isinstance(event, CaseEvent)
+    is_back = isinstance(event, CaseEvent) and old.resume_stage == FINISHED
+    arrived = new.stage != old.stage and is_final(new.stage) and not is_back
     if isinstance(event, TurnCompleted) and event.provider == "import":
         if arrived:
             yield "claim.imported"

@@ -27,7 +27,11 @@ def _bodies(fills: Iterable[Fill]) -> dict[str, FieldBody]:
 def _changes(answered: Answered) -> list[Fill]:
     """The turn's own, after those since the last answer that no answer carried, as a failed turn's."""
     conversation, seq = answered.conversation, answered.receipt.seq
-    replies = (said.seq for said in reversed(conversation.messages) if said.role == "assistant" and said.run)
+    # What the assistant says after a hand-back answers no request, and carries no fields.
+    asked = {said.run for said in conversation.messages if said.role == "caller"}
+    replies = (
+        said.seq for said in reversed(conversation.messages) if said.role == "assistant" and said.run in asked
+    )
     last_answer = next((reply for reply in replies if reply < seq), 0)
     untold = (
         fill

@@ -59,7 +59,7 @@ def resumed(conversation: Conversation, flow: Flow) -> Plan:
     conversation = replace(conversation, turn=None)
     may_finish = not questions.candidates(flow, conversation)
     moves = route.advance(flow, conversation, conversation.stage, None, may_finish=may_finish)
-    plan = Plan(flow, conversation, conversation, moves=tuple(moves), lead="again")
+    plan = Plan(flow, conversation, conversation, moves=tuple(moves), lead="handed_back")
     if plan.stage.is_final:
         return plan
     return replace(

@@ -41,6 +41,7 @@ FieldType = Literal[
 Owner = Literal["caller", "other"]
 Lead = Literal[
     "resumed",
+    "handed_back",
     "noted",
     "corrected",
     "added",

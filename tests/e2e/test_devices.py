@@ -17,7 +17,7 @@ from tests.support.postgres import migrated_database
 from tests.support.serving import Api, eventually, ok, problem, serving, sql
 
 ORIGIN = "https://m.insurer.example"
-MOBILE, ID_NUMBER = "13812345678", "11010519491231002X"
+MOBILE, OTHER_MOBILE, ID_NUMBER = "13812345678", "13700004321", "11010519491231002X"
 
 
 @pytest.fixture(scope="module")
@@ -166,7 +166,7 @@ def test_a_token_ends(api, url, device, end):
 
 def test_a_device_sees_whole_numbers_as_tails(api, device):
     ann = Advisor(api, "ann", device.id)
-    device.say(f"转人工，我的电话是{MOBILE}")
+    device.say(f"转人工，对方的电话是{OTHER_MOBILE}")
     ann.do("fields", values={"sjhm1": MOBILE, "sfzmhm1": ID_NUMBER})
     ann.do("reply", text="您的电话是138 1234 5678吗？")
     ann.do("reply", text="也可以打查勘员的电话13900001111")
@@ -174,10 +174,12 @@ def test_a_device_sees_whole_numbers_as_tails(api, device):
     answers += [messages(device), device.api.get(f"/sessions/{device.id}")]
 
     for answer in answers:
-        assert [part for part in (MOBILE, "138 1234", ID_NUMBER[:14]) if part in answer.text] == []
+        assert [
+            part for part in (MOBILE, OTHER_MOBILE, "138 1234", ID_NUMBER[:14]) if part in answer.text
+        ] == []
     for fields in (ok(answers[0])["formUpdate"], ok(answers[-1])["fields"]):
         assert (fields["sjhm1"]["value"], fields["sfzmhm1"]["value"]) == ("5678", "002X")
-    assert all(part in answers[2].text for part in ("*******5678", "13900001111"))
+    assert all(part in answers[2].text for part in ("*******4321", "13900001111"))
     assert api.session(device.id).resume()["fields"]["sjhm1"]["value"] == MOBILE
 
 

@@ -1,6 +1,10 @@
 """Closes a case, but never over something that its advisor has not seen."""
 
+from dataclasses import replace
+
+from app.backends.own_account import hear
 from app.errors import Code, Problem
+from app.intake.flow import Flow
 from app.services.desk.cases import Order, Work, work_on
 from app.services.service import Service
 from app.store.queue import readings
@@ -19,7 +23,9 @@ async def close_case(service: Service, order: Order, seen_seq: int | None = None
     def plan(work: Work) -> list[Event]:
         conversation = work.conversation
         if seen_seq is None:
-            if _last_injury(conversation) > read_to.get(conversation.number, 0):
+            if _tells_of_injury(
+                conversation, service.flows.of(conversation), read_to.get(conversation.number, 0)
+            ):
                 raise Problem(Code.CASE_CHANGED, "You have not read of this injury. Read the claim first.")
         elif seen_seq > work.snapshot.seq:
             raise Problem(Code.INVALID_REQUEST, f"seq: the session ends at {work.snapshot.seq}.")
@@ -39,8 +45,18 @@ async def _read_by(service: Service, order: Order) -> dict[int, int]:
     return {each.conversation: each.seq for each in found if each.advisor == order.advisor}
 
 
-def _last_injury(conversation: Conversation) -> int:
-    """After an injury, any of the caller's words may tell of another, or of worse."""
-    if conversation.stage != INJURED:
-        return 0
-    return max(conversation.case.moved_seq, *conversation.case.unanswered, 0)
+def _tells_of_injury(conversation: Conversation, flow: Flow, after: int) -> bool:
+    """Whether anything after this seq does."""
+    is_hurt = conversation.stage == INJURED
+    if is_hurt and conversation.case.moved_seq > after:
+        return True
+    if conversation.confirmed(flow.injury) and conversation.changed_at[flow.injury] > after:
+        return True
+    # A second injury, or one that is only suspected, moves no stage.
+    for message in conversation.messages:
+        if message.role == "caller" and message.seq > after:
+            account = hear(replace(conversation, turn=message, question=None), flow)
+            harm = account.last("value", flow.injury)
+            if (harm and harm.value) or (is_hurt and not account.explained):
+                return True
+    return False

@@ -1,25 +1,50 @@
 """Returns a conversation to the assistant, at the stage before its hand-off."""
 
 from app.errors import Code, Problem
+from app.intake.decide import resumed
+from app.intake.flow import Flow
+from app.intake.wording import say_reply
 from app.services.desk.cases import Order, Work, work_on
 from app.services.limits import require_room
-from app.services.runs import Committed
+from app.services.runs import Committed, new_run
 from app.services.service import Service
-from projections.case import INJURED
-from projections.events import Event
+from projections.case import INJURED, is_handoff
+from projections.conversation import Conversation, evolve
+from projections.events import Event, Recorded
 from projections.events.desk import HandedBack, ReplyWords
+from projections.events.session import Question
 
 
 async def hand_back(service: Service, order: Order) -> Committed[HandedBack]:
     def plan(work: Work) -> list[Event]:
         work.require_live()
         conversation = work.conversation
-        injury = service.flows.of(conversation).injury
-        if conversation.stage == INJURED and conversation.confirmed(injury) is not False:
-            detail = f"Someone may be hurt. If nobody is, set {injury} to false first."
+        flow = service.flows.of(conversation)
+        if conversation.stage == INJURED and conversation.confirmed(flow.injury) is not False:
+            detail = f"Someone may be hurt. If nobody is, set {flow.injury} to false first."
             raise Problem(Code.INJURY_STANDS, detail)
-        events: list[Event] = [HandedBack(stage=conversation.resume_stage, **work.marks(ReplyWords))]
-        require_room(service.settings, work.snapshot, events)
-        return events
+        event = HandedBack(stage=conversation.resume_stage, **work.marks(ReplyWords))
+        # If the assistant has the conversation already, it need not ask its question twice.
+        if conversation.advisor or is_handoff(conversation.stage):
+            returned = evolve(
+                conversation, Recorded(work.snapshot.seq + 1, service.now(), order.advisor, event)
+            )
+            stage, question, text = _going_on(service, flow, returned)
+            marks = work.marks(ReplyWords, text=text)
+            event = HandedBack(stage=stage, question=question, reply_run=new_run(), **marks)
+        require_room(service.settings, work.snapshot, [event])
+        return [event]
 
     return await work_on(service, order, HandedBack, order.conversation, plan)
+
+
+def _going_on(service: Service, flow: Flow, conversation: Conversation) -> tuple[str, Question | None, str]:
+    """The assistant's stage, question and words."""
+    if service.settings.backend == "fastgpt":
+        # The app asks its own questions, so its last one is said again.
+        lines = (message.line for message in reversed(conversation.messages) if message.run and message.line)
+        lead = flow.wording.leads["handed_back"].zh
+        asked = next((line.text for line in lines if line.stage == conversation.stage), "")
+        return conversation.stage, None, lead + asked.removeprefix(lead)
+    plan = resumed(conversation, flow)
+    return plan.stage.code, plan.question, say_reply(plan, service.now())
