@@ -117,10 +117,13 @@ def _heard(case: Case, recorded: Recorded, event: MessageReceived, stage: str) -
     case = _stirred(replace(case, changed_seq=recorded.seq), stage, recorded.recorded_at)
     if not case.is_open:
         return case
+    earlier = case.unanswered
+    if event.retry_of:
+        earlier = tuple(seq for seq in earlier if seq != event.retry_of)
     return replace(
         case,
         waiting_since=case.waiting_since or recorded.recorded_at,
-        unanswered=(*(seq for seq in case.unanswered if seq != event.retry_of), recorded.seq),
+        unanswered=(*earlier, recorded.seq),
         settled=case.settled and event.client_event != "human_requested",
     )
 

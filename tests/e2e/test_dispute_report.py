@@ -1,15 +1,14 @@
 """What an auditor takes away: the report, and the download that proves it."""
 
 import html
-import io
 import re
 from zipfile import ZipFile
 
 import pytest
 
-from tests.support.custody import public_key, run_json
+from tests.support.custody import public_key, run
 from tests.support.disputes import Clock, at
-from tests.support.drafting import draft, drafting_model
+from tests.support.drafting import DRAFTS, draft, drafting_model
 from tests.support.models import as_fake
 from tests.support.pages import KEYS, Visitor, accesses, as_admin
 from tests.support.serving import ok, serving
@@ -77,16 +76,19 @@ def test_one_download_holds_all_that_the_report_shows(api, visitor, session_id, 
     answers = [visitor.submit(address, **form) for form in forms]
     assert len({answer.headers["content-disposition"] for answer in answers}) == 4
 
-    ZipFile(io.BytesIO(answers[0].content)).extractall(tmp_path)
     command = part(visitor.get(f"/ui/dispute?session={session_id}"), "<code>claimlog verify.+?</code>")
     assert command == f"claimlog verify FILE --public-key {public_key(api)}"
-    said = [
-        run_json(None, "verify", file, *command.split()[3:], "--words") for file in sorted(tmp_path.iterdir())
-    ]
-    assert [each["stream"] for each in said] == [
-        f"{kind}/{session_id}" for kind in ("access", "drafts", "session")
-    ]
-    assert ("请他补一张照片" in str(said[1]), "张伟" in str(said[2])) == (True, True)
+    (download := tmp_path / "download.zip").write_bytes(answers[0].content)
+    said = run(None, "verify", download, *command.split()[3:], "--words").stdout
+    assert re.findall(r"ok: (\w+)/", said) == ["drafts", "access", "session"]
+    assert all(
+        words in said for words in ("advisor asked for: 请他补一张照片", f"draft 3: {DRAFTS[2]}", "张伟")
+    )
+
+    with ZipFile(download) as honest, ZipFile(forged := tmp_path / "forged.zip", "w") as edited:
+        for name in honest.namelist():
+            edited.writestr(name, honest.read(name).replace(b"missing_materials", b"other"))
+    assert "NOT OK: drafts/" in run(None, "verify", forged, *command.split()[3:], status=1).stdout
     assert [what for _, what in accesses(api, session_id)] == ["export_revealed", "export"] * 2
 
 
@@ -129,3 +131,17 @@ def test_the_way_back_leads_only_to_the_list(api, visitor, session_id):
     api.session(session_id).set(jdcsl=1)
     page = visitor.get("/ui/inspector", params={"session": session_id, "back": "https://elsewhere.example/"})
     assert '<a href="/ui/sessions" id="back">' in page.text
+
+
+def test_an_advisor_s_words_are_exported_as_theirs_and_erased_with_the_customer_s(api, session_id, tmp_path):
+    api.session(session_id).send("human_requested", customerId=session_id)
+    ok(api.post(f"/sessions/{session_id}/take", json={}))
+    ok(api.post(f"/sessions/{session_id}/reply", json={"text": "张先生，我来帮您"}))
+    [held] = ok(api.get(f"/customers/{session_id}/export"))["conversations"]
+    assert (held["messages"][-1]["role"], held["messages"][-1]["text"]) == ("advisor", "张先生，我来帮您")
+    (bundle := tmp_path / "bundle.json").write_text(
+        api.get(f"/sessions/{session_id}/export?reveal=true").text
+    )
+    assert "advisor: 张先生" in run(None, "verify", bundle, "--public-key", public_key(api), "--words").stdout
+    ok(api.post(f"/customers/{session_id}/erase"))
+    assert "张先生" not in api.get(f"/sessions/{session_id}/events?reveal=true").text

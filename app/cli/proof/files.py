@@ -6,12 +6,14 @@ import io
 import json
 import sys
 import tempfile
+import zlib
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TextIO
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import typer
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -21,9 +23,14 @@ from rich.progress import MofNCompleteColumn, Progress
 from app.errors import SetupError
 from app.records import decode
 from projections.authority import Certificates, read_certificates
+from projections.bundle import Bundle
 from projections.checkpoint import read_checkpoint
 from projections.portable import PortableReceipt
 from projections.signing import PublicKeys, Receipt, by_key_id
+from projections.streams import SESSION, id_of
+
+_MOST_BUNDLES = 3
+_LARGEST_BUNDLE = 512 * 2**20
 
 
 def public_keys(texts: Sequence[str]) -> PublicKeys:
@@ -54,6 +61,25 @@ def hash_photos(paths: Sequence[Path]) -> dict[Path, str]:
 
 def read_text(path: Path) -> str:
     return decode(path.read_bytes()).strip().strip("\ufeff\x1a")
+
+
+def read_bundles(path: Path) -> list[Bundle]:
+    """The one in a file, or those in an archive with the session's own first. Raises ValueError."""
+    if not (path.is_file() and is_zipfile(path)):
+        return [Bundle.parse(read_text(path))]
+    try:
+        with ZipFile(path) as archive:
+            members = archive.infolist()
+            if len(members) > _MOST_BUNDLES or any(each.file_size > _LARGEST_BUNDLE for each in members):
+                raise ValueError("the archive holds more than an export does")
+            bundles = [Bundle.parse(decode(archive.read(each))) for each in members]
+    except (BadZipFile, EOFError, RuntimeError, zlib.error):
+        raise ValueError("the archive is damaged or locked") from None
+    bundles.sort(key=lambda bundle: not bundle.stream.startswith(SESSION))
+    streams = {bundle.stream for bundle in bundles}
+    if len(streams) < len(bundles) or len(set(map(id_of, streams))) != 1:
+        raise ValueError("the archive does not hold the bundles of one session")
+    return bundles
 
 
 def json_values(path: Path) -> Iterator[Any]:

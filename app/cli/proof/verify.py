@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zipfile import is_zipfile
 
 import typer
 
-from app.cli.proof.files import progress, read_pins, read_text
+from app.cli.proof.files import progress, read_bundles, read_pins
 from app.cli.proof.words import Json, find_photos, lines_of, opened_events, what_is_proved
 from projections.authority import Certificates
-from projections.bundle import Bundle
 from projections.signing import PublicKeys
 from projections.stamps import Demand, Stamped, in_words
 from projections.streams import session_stream
@@ -39,13 +37,19 @@ class Verifier:
     as_json: bool
 
     def bundle(self, path: Path, keys: PublicKeys, *, words: bool) -> bool:
+        """A bundle, or an archive of one session's bundles."""
         demand = self._demand()
-        if path.is_file() and is_zipfile(path):
-            raise ValueError("it is an archive; unpack it, and check each bundle in it")
         try:
-            bundle = Bundle.parse(read_text(path))
+            bundle, *others = read_bundles(path)
         except ValueError as error:
             return self._report(Verdict(None, reason=f"{path} is not an evidence bundle: {error}"))
+        for other in others:
+            # An export is itself the last event of the access stream, so that cannot have a stamp yet.
+            verdict = other.verify(keys, [], replace(demand, is_required=False))
+            if not verdict.ok:
+                return self._report(verdict, other.exported_at.tzinfo)
+            events = opened_events(other.stored(), other.exported_at.tzinfo) if words else []
+            self._print([*(line for event in events for line in lines_of(event)), _result(verdict)])
         is_revealed, zone = bundle.data_keys is not None, bundle.exported_at.tzinfo
         if (words or self.photos) and not is_revealed:
             option = "--words" if words else "--photo"
@@ -56,6 +60,8 @@ class Verifier:
             return self._report(verdict, zone)
         events = opened_events(bundle.stored(), zone)
         more: Json = {"exportedAt": bundle.exported_at.isoformat(), "revealed": is_revealed}
+        if others:
+            more["alsoVerified"] = [other.stream for other in others]
         if is_revealed:
             more["erasedEvents"] = sum(event["erased"] for event in events)
         if words:

@@ -6,9 +6,19 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
+from projections.events.desk import AdvisorReplied, HandedBack
+from projections.events.drafts import DraftChosen
+from projections.events.session import MessageReceived
 from projections.verification import StoredStream
 
 Json = dict[str, Any]
+
+_SPEAKERS = {
+    MessageReceived.type: "caller",
+    AdvisorReplied.type: "advisor",
+    HandedBack.type: "service",
+    DraftChosen.type: "advisor chose",
+}
 
 
 def opened_events(stored: StoredStream, zone: tzinfo | None) -> list[Json]:
@@ -49,7 +59,9 @@ def find_photos(hashes: Mapping[Path, str], events: list[Json]) -> list[Json]:
 def lines_of(event: Json) -> list[str]:
     sealed = event["sealed"] or {}
     lines = ["(erased)"] if event["erased"] else []
-    lines += [f"caller: {sealed['text']}"] if "text" in sealed else []
+    lines += [f"{_SPEAKERS.get(event['type'], 'text')}: {sealed['text']}"] if "text" in sealed else []
+    lines += [f"advisor asked for: {sealed['request']}"] if "request" in sealed else []
+    lines += (f"draft {number}: {text}" for number, text in enumerate(sealed.get("drafts", ()), 1))
     if "photoRef" in sealed or "photoSha256" in sealed:
         ref, digest = sealed.get("photoRef", "(no reference)"), sealed.get("photoSha256", "(not sent)")
         lines.append(f"photo: {ref}  sha256 {digest.lower()}")
