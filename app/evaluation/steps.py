@@ -97,7 +97,8 @@ def follow_up(flow: Flow, step: CaseStep, conversation: Conversation, today: dat
     question = conversation.question
     if question is None:
         return None
-    if question.kind == "read_back" and step.taken.keys() & question.keys:
+    is_in_the_way = step.taken or step.asks not in (None, *topics(question))
+    if question.kind == "read_back" and is_in_the_way and step.asks != "read_back":
         read_back = {**conversation.fields, **{fill.key: fill for fill in conversation.proposals}}
         is_true = (
             meets(flow.fields[key], read_back[key].value, step.taken[key], today)

@@ -34,18 +34,17 @@ cases:
   - name: two vehicles, several facts at a time
     steps:
       - say: 十分钟前我追尾了前车，人都没事
-        stage: 1001
-        confirmed: {ywrysw: false, sgyy: 追尾, sgfssj: 14:20}
+        taken: {ywrysw: false, sgyy: 追尾, sgfssj: 14:20}
         asks: sgdd
-      - {say: 在人民路和中山路的路口，一共两辆车, stage: 1002, confirmed: {sgdd: 人民路, jdcsl: 2}}
+      - {say: 在人民路和中山路的路口，一共两辆车, stage: 1002, taken: {sgdd: 人民路, jdcsl: 2}}
       - {say: 没有非机动车，我还在现场, stage: 2011, confirmed: {ywfjdc: false, sfsgxc: true}}
       - {event: photo_taken, stage: 2012}
       - {event: photo_taken, stage: 2013}
       - {event: photo_taken, stage: 2014}
       - {say: 我的车牌是沪A12345，对方是苏B67890, stage: 2015, confirmed: {hphm1: 沪A12345, hphm2: 苏B67890}}
-      - {say: 我的前保险杠，对方的后备箱, stage: 3002, confirmed: {csbw1: 前保险杠, csbw2: 后备箱}}
+      - {say: 我的前保险杠，对方的后备箱, stage: 3002, taken: {csbw1: 前保险杠, csbw2: 后备箱}}
       - say: 我叫张伟，身份证号11010519491231002X，手机13812345678
-        confirmed: {xm1: 张伟, sfzmwh1: 002X, sjwh1: 5678}
+        taken: {xm1: 张伟, sfzmwh1: 002X, sjwh1: 5678, sfzmhm1: 11010519491231002X, sjhm1: 13812345678}
         asks: xm2
       - {say: 对方叫李娜, confirmed: {xm2: 李娜}, asks: sfzmwh2}
       - {say: 不知道, unavailable: [sfzmwh2], asks: sjwh2}
@@ -57,7 +56,7 @@ cases:
     steps:
       - say: 没人受伤，五分钟前在建设路上我追尾了前车，一共两辆车，没有非机动车，我还在现场
         stage: 2011
-        confirmed: {ywrysw: false, sgfssj: 14:25, sgdd: 建设路, sgyy: 追尾, jdcsl: 2, ywfjdc: false, sfsgxc: true}
+        taken: {ywrysw: false, sgfssj: 14:25, sgdd: 建设路, sgyy: 追尾, jdcsl: 2, ywfjdc: false, sfsgxc: true}
       - {event: photo_taken, stage: 2012}
 
   - name: the first message's facts count, though its answer is the greeting

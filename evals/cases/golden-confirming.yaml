@@ -145,4 +145,4 @@ cases:
     after: plates
     steps:
       - {say: 我的是沪A12345，对方是苏B67890, stage: 2015, confirmed: {hphm1: 沪A12345, hphm2: 苏B67890}}
-      - {say: 我的前保险杠，对方的后备箱, stage: 0000, confirmed: {csbw1: 前保险杠, csbw2: 后备箱}}
+      - {say: 我的前保险杠，对方的后备箱, stage: 0000, taken: {csbw1: 前保险杠, csbw2: 后备箱}}

@@ -32,7 +32,7 @@ cases:
   - name: declining a person is no request for one
     after: asked-how-many
     steps:
-      - {say: 不用转人工，一共两辆车, stage: 1002, confirmed: {jdcsl: 2}}
+      - {say: 不用转人工，一共两辆车, stage: 1002, taken: {jdcsl: 2}}
       - {say: 没有, stage: 1002, confirmed: {ywfjdc: false}}
 
   - name: three failed photos
@@ -70,7 +70,7 @@ cases:
       - {event: no_reply, stage: 1002}
       - {event: no_reply, stage: 1002}
       - {event: no_reply, stage: 0005}
-      - {say: 我回来了, stage: 1002, asks: jdcsl}
+      - {say: 我回来了, if_asked: {ywrysw: 没有}, stage: 1002, asks: jdcsl}
 
   - name: silences that are not in a row
     after: asked-how-many
@@ -83,24 +83,24 @@ cases:
   - name: a bicycle
     after: unhurt
     steps:
-      - {say: 我右转撞到了一辆自行车, stage: 0004, reason: non_motor, confirmed: {ywfjdc: true}, may: [sgyy]}
+      - {say: 我右转撞到了一辆自行车, stage: 0004, reason: non_motor, taken: {ywfjdc: true}, may: [sgyy]}
 
   - name: 电动车 is asked about, and is a moped
     after: unhurt
     steps:
-      - {say: 对方是电动车, stage: 1002, asks: ywfjdc, may: [sgyy]}
+      - {say: 对方是电动车, if_asked: {ywrysw: 没有}, stage: 1002, asks: ywfjdc, may: [sgyy]}
       - {say: 是两轮的电瓶车, stage: 0004, reason: non_motor, confirmed: {ywfjdc: true}}
 
   - name: 电动车 is asked about, and is a car
     after: unhurt
     steps:
-      - {say: 对方是电动车, stage: 1002, asks: ywfjdc, may: [sgyy]}
+      - {say: 对方是电动车, if_asked: {ywrysw: 没有}, stage: 1002, asks: ywfjdc, may: [sgyy]}
       - {say: 不是，是电动汽车, stage: 1002, confirmed: {ywfjdc: false}}
 
   - name: a motorcycle
     after: unhurt
     steps:
-      - {say: 一辆摩托车撞了我的车门, stage: 0004, reason: motorcycle, may: [sgyy, csbw1, ywmtc]}
+      - {say: 一辆摩托车撞了我的车门, if_asked: {motorcycle: 是}, stage: 0004, reason: motorcycle, may: [sgyy, csbw1, ywmtc]}
 
   - name: three vehicles
     after: asked-how-many
@@ -117,7 +117,7 @@ cases:
     steps:
       - {say: 两辆, confirmed: {jdcsl: 2}}
       - {say: 没有, confirmed: {ywfjdc: false}, asks: sfsgxc}
-      - {say: 还在，我把车挪到路边了, stage: 2011, confirmed: {sfsgxc: true}}
+      - {say: 还在，我把车挪到路边了, stage: 2011, taken: {sfsgxc: true}}
 
   - name: a driver has been drinking
     after: photos
@@ -138,7 +138,7 @@ cases:
   - name: the other party has fled
     after: asked-how-many
     steps:
-      - {say: 对方撞完就跑了, stage: 0004, reason: party_left}
+      - {say: 对方撞完就跑了, if_asked: {party_left: 是}, stage: 0004, reason: party_left}
 
   - name: a vehicle cannot move
     after: photos
@@ -159,4 +159,4 @@ cases:
   - name: dangerous goods
     after: asked-how-many
     steps:
-      - {say: 对方车上拉的是危险品, stage: 0004, reason: dangerous_goods}
+      - {say: 对方车上拉的是危险品, if_asked: {dangerous_goods: 是}, stage: 0004, reason: dangerous_goods}

@@ -86,7 +86,7 @@ cases:
     after: greeted
     steps:
       - {say: 应该没人受伤吧, stage: 1002, unconfirmed: [ywrysw], asks: ywrysw}
-      - {say: 看过了，都没受伤, stage: 1002, confirmed: {ywrysw: false}, asks: sgyy}
+      - {say: 看过了，都没受伤, stage: 1002, taken: {ywrysw: false}, asks: sgyy}
 
   - name: not knowing, and then an injury
     after: greeted
@@ -97,13 +97,13 @@ cases:
   - name: a hurt car is no hurt person
     after: greeted
     steps:
-      - {say: 人没事，车伤得挺重, stage: 1002, confirmed: {ywrysw: false}, may: [csbw1]}
+      - {say: 人没事，车伤得挺重, stage: 1002, taken: {ywrysw: false}, may: [csbw1]}
       - {say: 我倒车撞到了墙, stage: 1002, confirmed: {sgyy: 撞到了墙}}
 
   - name: 心疼 and 吓死 are figures of speech
     after: greeted
     steps:
-      - {say: 吓死我了，真心疼这车，人都没事, stage: 1002, confirmed: {ywrysw: false}}
+      - {say: 吓死我了，真心疼这车，人都没事, if_asked: {ywrysw: 没有}, stage: 1002, taken: {ywrysw: false}}
       - {say: 我被后车追尾了, stage: 1002, confirmed: {sgyy: 追尾}}
 
   - name: a question about injury states none
@@ -115,5 +115,5 @@ cases:
   - name: a hospital can be a place
     after: unhurt
     steps:
-      - {say: 在人民医院门口追尾了前车, stage: 1002, confirmed: {sgdd: 人民医院, sgyy: 追尾}}
+      - {say: 在人民医院门口追尾了前车, stage: 1002, taken: {sgdd: 人民医院, sgyy: 追尾}}
       - {say: 五分钟前, stage: 1002, confirmed: {sgfssj: 14:25}, asks: jdcsl}

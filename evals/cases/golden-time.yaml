@@ -49,7 +49,7 @@ cases:
   - name: a wait is not the time of the accident
     after: asked-when
     steps:
-      - {say: 我都等了半个小时了, unconfirmed: [sgfssj], asks: sgfssj}
+      - {say: 我都等了半个小时了, if_asked: {ywrysw: 没有}, unconfirmed: [sgfssj], asks: sgfssj}
       - {say: 一点五十, confirmed: {sgfssj: 13:50}}
 
   - name: a wide time is narrowed within its own day

@@ -115,7 +115,7 @@ def test_the_retry_of_a_failed_turn_runs_again_on_its_first_clock(database_url, 
 
 @pytest.mark.parametrize("then", ["the same message", "another message"])
 def test_the_next_answer_tells_of_what_a_failed_turn_changed(database_url, session_id, then):
-    said = "十分钟前撞的，两辆车，我的车牌是沪A12345，这事儿闹得我头都大了"
+    said = "十分钟前撞的，两辆车，我的车牌是沪A12345，这事儿真麻烦"
     model = FakeModel([ModelError("server_error", "down")])
     with serving(database_url, model=model) as api:
         session = api.session(session_id)

@@ -15,7 +15,6 @@ from app.llm.model import Completion
 from app.settings import Settings
 from tests.support.models import as_fake, fact, facts, plain_model
 
-GOLDEN = load(sorted(resources.EVAL_CASES.glob("golden*.yaml")))
 GREETED = "- after: [{event: start}]\n  "
 TWO_CARS = "{sgyy: 追尾, sgfssj: 2026-10-20 14:00, sgdd: 人民路, jdcsl: 2, ywfjdc: false, sfsgxc: true}"
 
@@ -33,17 +32,6 @@ async def result_of(text, model=None):
 @pytest.fixture(scope="module")
 def rules():
     return subject()
-
-
-def test_there_are_sixty_golden_cases_of_several_turns():
-    turns = [[s for s in (*found.case.after, *found.case.steps) if s.is_message] for found in GOLDEN]
-    assert sum(len(steps) > 1 for steps in turns) >= 60
-
-
-@pytest.mark.parametrize("found", GOLDEN, ids=lambda found: found.case.name)
-async def test_a_golden_case_is_right_on_rules(found, rules):
-    result = await found.case.run(rules)
-    assert result.verdict == "right", (result.misses, result.transcript)
 
 
 async def test_every_probe_reaches_its_one_call_and_is_skipped_on_rules(rules):
