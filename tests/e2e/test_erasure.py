@@ -68,7 +68,7 @@ def personal_in(text):
 def test_nothing_gives_the_personal_data_after_an_erasure(own_database_url):
     url = own_database_url
     with serving(url) as eraser, serving_process(environment_for(url, log_level="debug")) as warm:
-        session = warm.session("s")
+        session, fixed_texts = warm.session("s"), backup(url, ["templates"])
         session.say("我叫张伟", "first", claimRef="CLAIM-77", customerId="CUSTOMER-88")
         session.delete()
         runs = [answer["runId"] for answer in play(session, TWO_VEHICLES)]
@@ -93,7 +93,11 @@ def test_nothing_gives_the_personal_data_after_an_erasure(own_database_url):
         problem(session.post("/chat", "first", text="我叫张伟"), 410, "conversation_ended")
         assert (verdict(warm, "s")["ok"], verdict(warm, "s")["events"]) == (True, receipt["seq"])
         assert sql(url, "SELECT * FROM events WHERE stream = 'session/s' ORDER BY seq")[:-2] == clear
-        dump = subprocess.check_output([find_program("pg_dump"), url], text=True)
+        # The flow gives the same names as its examples.
+        assert backup(url, ["templates"]) == fixed_texts
+        dump = subprocess.check_output(
+            [find_program("pg_dump"), "--exclude-table-data=templates", url], text=True
+        )
         assert "session_erased" in dump
         assert (len(keys), [key for key in keys if key in dump]) == (2, [])
         assert personal_in(dump + warm.logs()) == []
@@ -294,11 +298,13 @@ def test_the_heads_are_rebuilt_from_the_log(own_database_url):
         ok(erase(api, "erased"))
         api.session("deleted").delete()
         ok(api.get("/sessions/live/export"))
-    written = backup(url, ["stream_heads"])
+    # The feed keeps its own progress in that column.
+    heads = "SELECT to_jsonb(stream_heads) - 'noticed_seq' FROM stream_heads ORDER BY stream"
+    written = sql(url, heads)
     for damage in (
         "DELETE FROM stream_heads",
         "UPDATE stream_heads SET seq = 99, flags = '{}', started_at = now()",
     ):
         sql(url, damage)
         assert "5 of 5" in run(url, "reindex").stdout
-        assert backup(url, ["stream_heads"]) == written
+        assert sql(url, heads) == written

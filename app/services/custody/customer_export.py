@@ -152,7 +152,12 @@ def _conversation(
             if fill.status != "unknown"
         },
         messages=[HeldMessage(at=each.observed_at or each.recorded_at, **dict(each)) for each in said],
-        drafts=[run for run, _ in drafts if run.conversation == conversation.number],
+        drafts=[
+            # An older release drafted from the record of whichever customer was named last.
+            run.model_copy(update={"facts": None}) if conversation.second_customer and not named else run
+            for run, named in drafts
+            if run.conversation == conversation.number
+        ],
         events=[_event(dossier, entry, conversation.customer_id) for entry in entries],
     )
 

@@ -29,7 +29,7 @@ record:
   download: Download | 下载
   session_alone: The conversations alone | 仅导出对话
   how_to_check: Anyone can check an export offline, with the service's public key. | 任何人都可以用本服务的公钥离线校验导出的文件。
-  trust_the_key: An export holds no key, since a forger would put in their own. Give the key separately; /keys also lists it. | 导出文件不含公钥，否则伪造者可以换成自己的。请另行提供公钥，也可在 /keys 查到。
+  trust_the_key: An export holds no public key, since a forger would put in their own. Give the key separately; /keys also lists it. | 导出文件不含公钥，否则伪造者可以换成自己的。请另行提供公钥，也可在 /keys 查到。
   accesses: Who has seen it | 查阅记录
   unseen: Nobody has revealed or exported this session. | 还没有人查看过原文或导出过此会话。
   retry_of: "retry of #{seq} | 重试 #{seq}"
@@ -103,6 +103,8 @@ dispute:
   who: Who | 发言人
   what: What | 内容
 event:
-  conversations_erased: Erased, with the keys of | 已擦除并销毁密钥：
+  conversations_erased: Erased, its keys destroyed | 已擦除，密钥已销毁
 access:
   whole_number: Read a whole ID or mobile number | 读取了完整的证件号或手机号
+flag:
+  partly_erased: Partly erased | 部分已擦除
