@@ -22,6 +22,12 @@ def allow_schema_changes(connection: Connection) -> None:
         connection.execute(text("SET LOCAL citus.multi_shard_modify_mode = sequential"))
 
 
+def is_distributed(connection: Connection) -> bool:
+    return bool(connection.scalar(text(IS_INSTALLED))) and SHARDED[0] in set(
+        connection.scalars(text(DISTRIBUTED))
+    )
+
+
 def distribute_tables(connection: Connection) -> None:
     """Moves the rows that exist, and leaves alone a table that is distributed already."""
     _require_workers(connection)

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from app import resources
 from app.errors import SetupError
-from app.store.citus import allow_schema_changes, distribute_tables
+from app.store.citus import allow_schema_changes, distribute_tables, is_distributed
 from app.store.connection import connection_options
 from app.store.database import Database
 from app.store.schema import SERVICE_GRANTS
@@ -34,7 +34,8 @@ def migrate(
             allow_schema_changes(connection)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
-            if distribute:
+            # An upgrade may bring tables that an append writes, and those must lie beside its events.
+            if distribute or is_distributed(connection):
                 distribute_tables(connection)
             login = _service_login(connection, service_url)
             if login:

@@ -2,10 +2,11 @@
 
 import psycopg
 import pytest
+from alembic.command import upgrade
 from sqlalchemy import text
 
 from app.errors import SetupError
-from app.store.citus import DISTRIBUTED, allow_schema_changes
+from app.store.citus import DISTRIBUTED, SHARDED, allow_schema_changes
 from app.store.migrate import engine_for, migrate
 from app.store.views import VIEWS
 from tests.support.postgres import changed, citus_workers, fresh_database, service_login
@@ -20,6 +21,19 @@ def test_distributing_without_citus_says_so_and_changes_nothing(server_url):
         with pytest.raises(SetupError, match="CREATE EXTENSION citus"):
             migrate(url, url, distribute=True)
         assert sql(url, "SELECT to_regclass('events')") == [(None,)]
+
+
+def test_a_plain_upgrade_shards_the_tables_that_it_brings(server_url):
+    if not citus_workers(server_url):
+        pytest.skip("TEST_DATABASE_URL does not name a Citus cluster")
+    with fresh_database(server_url) as url:
+        with pytest.MonkeyPatch.context() as released:
+            released.setattr("alembic.command.upgrade", lambda config, _: upgrade(config, "0002"))
+            released.setattr("app.store.citus.SHARDED", ("events", "data_keys", "stream_heads"))
+            released.setattr("app.store.migrate.install_views", lambda *_: None)
+            migrate(url, url, distribute=True)
+        migrate(url, url)
+        assert {name for (name,) in sql(url, DISTRIBUTED)} == set(SHARDED) > {"outbox"}
 
 
 def reports(url):
@@ -44,12 +58,7 @@ def moved(server_url):
 
 
 def test_reports_are_the_same_and_a_running_server_carries_on(moved):
-    assert sorted(sql(moved["owner"], DISTRIBUTED)) == [
-        ("conversation_heads",),
-        ("data_keys",),
-        ("events",),
-        ("stream_heads",),
-    ]
+    assert {name for (name,) in sql(moved["owner"], DISTRIBUTED)} == set(SHARDED) > {"events", "data_keys"}
     assert reports(moved["service"]) == moved["before"]
     for name in "abcdef":
         play(moved["api"].session(name), TWO_VEHICLES[3:])
