@@ -75,7 +75,7 @@ fields:
   sfzmwh1: {from: accident}
   sjhm1: {from: accident}
   sjwh1: {from: accident}
-  csbw1: {from: accident}
+  csbw1: {from: accident, optional: false}
 
 stages:
   "1002":

@@ -31,6 +31,8 @@ def line_of(event: Event) -> Line | None:
     match event:
         case MessageReceived(sealed=words) if words:
             return Line(words.model_text or words.text)
+        case TurnCompleted(sealed=words) if words and words.model_reply:
+            return Line(words.model_reply, event.stage)
         case TurnCompleted(sealed=words) | FieldsSet(sealed=words) if words and words.reply:
             return Line(words.reply, event.stage)
         case HandedBack(sealed=words) if words and words.text:

@@ -25,6 +25,8 @@ class StoredStream:
     data_keys: Mapping[int, bytes | None] | None = field(default=None, repr=False)
     """None when masked. A key is None if it is there and does not unwrap."""
     templates: Mapping[str, str] = field(default_factory=dict)
+    holds_flows: bool = False
+    """The database keeps pinned flows among its templates. A bundle carries only their digests."""
     stamps: Sequence[Stamp] = ()
 
     def keys_at_hand(self) -> dict[int, bytes]:
@@ -112,7 +114,13 @@ def _check_keys(envelopes: Sequence[Envelope], data_keys: Mapping[int, bytes | N
 
 
 def _check_content(stored: StoredStream) -> None:
+    def require(digest: str, what: str, seq: int) -> None:
+        if digest not in stored.templates or digest_of_template(stored.templates[digest]) != digest:
+            raise BrokenChain(seq, f"the {what} {digest} is missing or was edited")
+
+    for envelope in stored.envelopes if stored.holds_flows else ():
+        if digest := envelope.data.get("flowDigest"):
+            require(digest, "flow", envelope.seq)
     for envelope, content in stored.opened():
         for digest in templates_in(content):
-            if digest not in stored.templates or digest_of_template(stored.templates[digest]) != digest:
-                raise BrokenChain(envelope.seq, f"the prompt template {digest} is missing or was edited")
+            require(digest, "prompt template", envelope.seq)

@@ -7,6 +7,7 @@ from app.backends.briefing import Briefing, recent_lines
 from app.backends.model_output import Words, allowed_stages, check_extraction, check_words, open_question
 from app.backends.outcome import Outcome, completed, failed
 from app.backends.own_account import hear
+from app.backends.secrecy import is_concealed
 from app.errors import Code, Problem
 from app.intake import handoffs
 from app.intake.acts import Account
@@ -123,7 +124,8 @@ class NativeTurn:
         """Where an injury is already stated, a model could only delay the advice to call 120."""
         harm = self._own_account.last("value", self._flow.injury)
         is_injured = (harm and harm.value and harm.sure) or self._conversation.confirmed(self._flow.injury)
-        is_text = open_message(self._conversation).client_event is None
+        message = open_message(self._conversation)
+        is_text = message.client_event is None and not is_concealed(message)
         return is_text and not self._own_account.explained and not is_injured
 
     def _needs_wording(self) -> bool:

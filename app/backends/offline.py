@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from app.backends.backend import Backend
+from app.backends.secrecy import concealed
 from app.intake.flow import Flow
 from app.intake.utterance import Utterance
 from projections.conversation import Conversation, evolve
@@ -26,6 +27,8 @@ class Offline:
     def record(self, event: Event, at: datetime) -> None:
         if not self.events and not isinstance(event, ConversationStarted):
             self.record(ConversationStarted(conversation=1, flow=self.flow.name), at)
+        if isinstance(event, MessageReceived):
+            event = concealed(event, self.conversation, self.flow, at)
         self.events.append(Recorded(len(self.events) + 1, at, "offline", event))
         self.conversation = evolve(self.conversation, self.events[-1])
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from app.backends.secrecy import reply_for_models
 from app.errors import Problem
 from app.intake.flow import Flow
 from app.intake.open_turn import open_message
@@ -58,6 +59,7 @@ def _closing(plan: Plan, reply: str, calls: Calls | None, problem: Problem | Non
         "failure": problem.code.text if problem else None,
         "sealed": TurnWords(
             reply=reply,
+            model_reply=reply_for_models(plan) if reply else None,
             proposals=plan.proposals if reply else (),
             exchanges=tuple(calls.exchanges if calls else ()),
             **private,

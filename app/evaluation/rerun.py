@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from app.backends.backend import Turn
 from app.backends.direct import fields_set
+from app.backends.secrecy import concealed
 from app.errors import Code, Problem
 from app.evaluation.case import Subject
 from app.evaluation.differences import Difference, differences
@@ -102,7 +103,8 @@ class _Player:
         opened = self._open = _OpenTurn(recorded.seq, message)
         if message.retry_of in self._answered:
             return
-        self._append(recorded, self._as_heard_today(message))
+        heard = concealed(self._as_heard_today(message), _live(self._now), self._flow, recorded.recorded_at)
+        self._append(recorded, heard)
         if (stage := _live(self._now).stage) not in self._flow.stages:
             raise Problem(Code.INVALID_REQUEST, f"Today's flow has no stage {stage}. Rerun from the start.")
         backend = self._subject.backend

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
+from app.backends.secrecy import concealed
 from app.errors import Code, Problem
 from app.intake.choices import choices_for
 from app.intake.flow import Flow
@@ -41,7 +42,7 @@ class Arrival:
             self.run, observed_at.astimezone(self.observed_at.tzinfo), **self.idempotency.client_words()
         )
         is_first = conversation is None or not any(said.role == "caller" for said in conversation.messages)
-        return message.model_copy(
+        message = message.model_copy(
             update={
                 "request_key": self.idempotency.key,
                 "retry_of": earlier.seq if earlier else None,
@@ -50,6 +51,7 @@ class Arrival:
                 "channel": message.channel if is_first or message.channel == "voice" else None,
             }
         )
+        return concealed(message, conversation or Conversation(0), flow, observed_at)
 
     def _tapped(
         self, flow: Flow, conversation: Conversation, observed_at: datetime, stale: bool

@@ -70,7 +70,7 @@ def _stored(stream: str, rows: Sequence[Row], keyring: Keyring, templates: dict[
         values: Row = (*row[:5], recorded_at, row[6], data, *row[8:-2])
         envelopes.append(Envelope(*values))
     keys = {row[1]: _unwrapped(row, keyring) for row in rows if row[-1] is not None}
-    return StoredStream(stream, envelopes, len(envelopes) < len(rows), keys, templates)
+    return StoredStream(stream, envelopes, len(envelopes) < len(rows), keys, templates, holds_flows=True)
 
 
 def _unwrapped(row: Row, keyring: Keyring) -> bytes | None:

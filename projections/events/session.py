@@ -136,6 +136,8 @@ class PrivateValues(Frozen):
 
 class TurnWords(RunWords, PrivateValues):
     reply: str = ""
+    model_reply: str | None = None
+    """The reply as models see it, where that differs."""
     proposals: tuple[Fill, ...] = ()
     """Changes that wait for the caller's yes. Until then, the fields keep what they hold."""
     offer: Offer | None = None

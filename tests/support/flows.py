@@ -28,7 +28,7 @@ fields:
   depth:
     type: choice
     level: public
-    label: 水淹到哪里
+    label: 水位
     ask: 水淹到了哪里？
     options: {wheels: [轮胎], seats: [座椅], roof: [车顶]}
   restarted: {type: yes_no, level: public, label: 是否再次打火, ask: 熄火后又打过火吗？}

@@ -14,6 +14,7 @@ from app.backends.fastgpt.variables import Aliases, admits_injury, changes_in, v
 from app.backends.fastgpt.words import split_stage
 from app.backends.outcome import Outcome, completed, failed
 from app.backends.own_account import hear
+from app.backends.secrecy import text_for_models
 from app.errors import Code, Problem
 from app.intake import handoffs
 from app.intake.decide import decide, guard_against_injury, is_over
@@ -79,7 +80,7 @@ class FastGPTTurn:
         self._reply = ""
         self._calls: Calls | None = None
         self._problem: Problem | None = None
-        self._text = for_model(_for_the_app(conversation, flow).text or "")
+        self._text = for_model(text_for_models(_for_the_app(conversation, flow), conversation, flow))
         self._offer: Offer | None = None
         if isinstance(conversation.question, Offer) and not conversation.advisor:
             self._answer(conversation.question)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 from app.advisor.checks import CHECKS
 from app.advisor.drafter import Brief, Drafted, Scenario
+from app.backends.secrecy import text_for_models
 from app.errors import Code, Problem
 from app.services.desk.claim import Claim, read_claim, read_drafts
 from app.services.limits import require_model_calls, require_room
@@ -92,7 +93,8 @@ def _history(ask: Ask, claim: Claim) -> tuple[str, ...]:
     lines = ask.history if isinstance(ask.history, tuple) else ()
     if ask.history is True or (ask.history is None and _NAMES_HISTORY.search(ask.request)):
         said = (message for message in claim.conversation.messages if not message.client_event)
-        lines = tuple(f"{_SPEAKERS[each.role]}：{each.text}" for each in said)
+        texts = ((each.role, text_for_models(each, claim.conversation, claim.flow)) for each in said)
+        lines = tuple(f"{_SPEAKERS[role]}：{text}" for role, text in texts)
     return tuple(line[:_LONGEST_LINE] for line in lines[-_MOST_LINES:])
 
 

@@ -9,6 +9,7 @@ from app.backends.fastgpt.variables import Aliases, admits_injury, changes_in
 from app.backends.fastgpt.words import split_stage
 from app.backends.outcome import split_values
 from app.backends.own_account import hear
+from app.backends.secrecy import concealed
 from app.intake.changes import changes_for
 from app.intake.evidence import weigh
 from app.intake.flow import INJURED, Flow
@@ -17,7 +18,14 @@ from app.services.importing.chats import Role, Said, heading, names_by_heading
 from app.services.runs import new_run
 from projections.conversation import Conversation, evolve
 from projections.events import Event, Recorded
-from projections.events.session import ConversationStarted, Evidence, Fill, TurnCompleted, TurnWords
+from projections.events.session import (
+    ConversationStarted,
+    Evidence,
+    Fill,
+    MessageReceived,
+    TurnCompleted,
+    TurnWords,
+)
 
 PROVIDER = "import"
 
@@ -62,6 +70,8 @@ class Retelling:
             self._close(None)
 
     def _record(self, event: Event) -> None:
+        if isinstance(event, MessageReceived):
+            event = concealed(event, self.conversation, self._flow, self._now)
         self.events.append(event)
         self._seq += 1
         self.conversation = evolve(self.conversation, Recorded(self._seq, self._now, PROVIDER, event))
