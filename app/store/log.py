@@ -53,6 +53,8 @@ class Snapshot(Generic[State]):
     data_key: bytes | None = field(default=None, repr=False)
     damage: Literal["chain", "content"] | None = None
     """Set if it was salvaged from a stream that cannot be read."""
+    key_seq: int = 0
+    """The last event that started a data key."""
 
     @property
     def seq(self) -> int:
@@ -116,7 +118,7 @@ class Log:
         """The current state: the cached one, and whatever has been appended since."""
         known: Snapshot[State] = self._cache.get(stream) or Snapshot(stream, fold, fold.initial)
         try:
-            tail, wrapped = await self.stored(stream, known.seq)
+            tail, wrapped = await self.stored(stream, known.seq, known.key_seq)
         except psycopg.DataError:
             raise Problem(Code.LOG_UNREADABLE, f"A row of {stream} holds what no event can.") from None
         if known.head:
@@ -124,8 +126,9 @@ class Log:
                 self._forget_vanished(known)
                 return await self.read(stream, fold)
             tail = tail[1:]
-            if any(envelope.type in ERASURES for envelope in tail):
-                # What is folded afresh cannot hold anything that a destroyed key opened.
+            has_lost_key = known.data_key is not None and known.key_seq not in wrapped
+            if has_lost_key or any(envelope.type in ERASURES for envelope in tail):
+                # What is folded afresh holds nothing that a destroyed key opened, and seals nothing under it.
                 self._cache.drop(stream)
                 return await self.read(stream, fold)
         if not tail:
@@ -179,7 +182,8 @@ class Log:
         if at.damage or append.destroys_keys or append.destroyed_keys:
             self._cache.drop(stream)
             return Snapshot(stream, at.fold, state, head, damage=at.damage)
-        return self._remember(Snapshot(stream, at.fold, state, head, append.data_key))
+        key_seq = max(append.new_keys, default=at.key_seq)
+        return self._remember(Snapshot(stream, at.fold, state, head, append.data_key, key_seq=key_seq))
 
     def changed_listings(self, before: object, after: object) -> list[Listing]:
         """The rows of `conversation_heads` that differ between two states. Only a session has any."""
@@ -193,10 +197,14 @@ class Log:
         rows = await self.database.query(select(events_table).filter_by(stream=stream, seq=seq))
         return Envelope(**dict(zip(events_table.c.keys(), rows[0], strict=True))) if rows else None
 
-    async def stored(self, stream: str, known: int = 0) -> tuple[list[Envelope], dict[int, Wrapped]]:
-        """A stream's envelopes and wrapped keys, unchecked. The envelope at `known` lacks its content."""
-        rows = await self.database.fetch(READ_TAIL, {"stream": stream, "known": known})
-        wrapped = {row[1]: Wrapped(*row[-2:]) for row in rows if row[-1] is not None and row[1] > known}
+    async def stored(
+        self, stream: str, known: int = 0, key_seq: int = 0
+    ) -> tuple[list[Envelope], dict[int, Wrapped]]:
+        """A stream's envelopes and wrapped keys, unchecked. The one at `known` lacks its content."""
+        rows = await self.database.fetch(READ_TAIL, {"stream": stream, "known": known, "key_seq": key_seq})
+        wrapped = {
+            row[1] if row[1] > known else key_seq: Wrapped(*row[-2:]) for row in rows if row[-1] is not None
+        }
         envelopes = [Envelope(*row[:-2]) for row in rows]
         await self.keys.learn(envelope.key_id for envelope in envelopes)
         await self.flows.recall(self.database, envelopes)
@@ -223,11 +231,13 @@ class Log:
         try:
             # The next append signs this head, and must not lend that signature to a forged history.
             check_chain(stream, tail, self.keys.public_keys, after=known.head, every_signature=False)
-            decoder = Decoder(self.unwrap(stream, wrapped), known.data_key)
+            new_keys = {seq: key for seq, key in wrapped.items() if seq > known.seq}
+            decoder = Decoder(self.unwrap(stream, new_keys), known.data_key)
             state = reduce(fold.evolve, decoder.decode(tail), known.state)
         except (BrokenChain, UnknownEvent) as error:
             raise Problem(Code.LOG_UNREADABLE, f"The log of {stream} cannot be read: {error}.") from None
-        return Snapshot(stream, fold, state, tail[-1], decoder.data_key)
+        key_seq = max((each.seq for each in tail if each.key_commitment), default=known.key_seq)
+        return Snapshot(stream, fold, state, tail[-1], decoder.data_key, key_seq=key_seq)
 
     def _forget_vanished(self, seen: Snapshot[State]) -> None:
         """After a restore, callers must still be served. But it may be a forgery, so it is never silent."""

@@ -13,15 +13,16 @@ from projections.codec import Append
 from projections.envelope import Envelope
 from projections.fold import Listing, Notice, Ref, Summary
 
-# The row at `known` comes back only for its hash. Keys are joined in, so that they and the events are
-# from one snapshot, whatever an erasure does meanwhile.
+# The row at `known` comes back only for its hash, and with the key that was in use then. Keys are joined in,
+# so that they and the events are from one snapshot, whatever an erasure does meanwhile.
 READ_TAIL = """
-SELECT stream, seq, format, type, version, recorded_at, actor,
-       CASE WHEN seq > %(known)s THEN data END, CASE WHEN seq > %(known)s THEN sealed END,
+SELECT e.stream, e.seq, format, type, version, recorded_at, actor,
+       CASE WHEN e.seq > %(known)s THEN data END, CASE WHEN e.seq > %(known)s THEN sealed END,
        key_commitment, key_id, hash, signature, master_id, wrapped
-FROM events LEFT JOIN data_keys USING (stream, seq)
-WHERE stream = %(stream)s AND seq >= %(known)s
-ORDER BY seq
+FROM events e LEFT JOIN data_keys k
+    ON k.stream = e.stream AND k.seq = CASE WHEN e.seq > %(known)s THEN e.seq ELSE %(key_seq)s END
+WHERE e.stream = %(stream)s AND e.seq >= %(known)s
+ORDER BY e.seq
 """
 
 _EVENTS = """new_events AS (

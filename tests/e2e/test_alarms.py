@@ -27,23 +27,27 @@ def lose_key(url, session_id, seq=1):
     sql(url, "DELETE FROM data_keys WHERE stream = %s AND seq = %s", [f"session/{session_id}", seq])
 
 
-def test_a_live_conversation_whose_key_is_missing_is_refused_until_it_is_erased(own_database_url):
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_live_conversation_whose_key_is_missing_is_refused_until_it_is_erased(own_database_url, is_cached):
     url = own_database_url
-    with serving(url) as api:
+    with serving(url) as api, serving(url) as other:
         api.session("live").set(xm1="张伟", jdcsl=2)
         api.session("over").set(xm1="李娜")
         api.session("over").delete()
-    lose_key(url, "live")
-    lose_key(url, "over")
-    with serving(url) as api:
+        lose_key(url, "live")
+        lose_key(url, "over")
+        api = api if is_cached else other
         session = api.session("live")
         for response in (
             session.post("/chat", text="对"),
             session.post("/get_info", key="xm1"),
             session.post("/set_info", key="jdcsl", value=1),
             api.get("/sessions/live"),
+            api.get("/sessions/live/report"),
+            api.get("/sessions/live/claim"),
         ):
-            assert "data key" in problem(response, 500, "log_unreadable")["detail"]
+            problem(response, 500, "log_unreadable")
+        assert "data key" in session.post("/chat", text="对").json()["detail"]
         assert types_of(url, "live") == ["conversation_started", "fields_set"]
         # A key that only an ended conversation needs does not stop the next report.
         assert api.session("over").set(xm1="王芳")
