@@ -114,6 +114,7 @@ class Conversation:
     second_customer: bool = False
     """A later write named another customer, and that id was ignored."""
     refs: frozenset[Ref] = frozenset()
+    tags: Mapping[str, str] = field(default_factory=dict)
     case: Case = field(default_factory=Case)
     resume_stage: str = "1001"
     """The last stage that was no hand-off."""
@@ -166,6 +167,8 @@ def evolve(conversation: Conversation, recorded: Recorded) -> Conversation:
     case = cases.evolve(conversation.case, recorded, conversation.stage, conversation.reason)
     if case is not conversation.case:
         conversation = replace(conversation, case=case)
+    if isinstance(event, ClientWrite) and event.tags:
+        conversation = replace(conversation, tags={**conversation.tags, **event.tags})
     if isinstance(event, ClientWrite) and event.sealed:
         conversation = _named(conversation, event.sealed)
     return _worked(conversation, recorded) if isinstance(event, CaseEvent) else _told(conversation, recorded)
@@ -178,6 +181,7 @@ def erased(conversation: Conversation, at: datetime) -> Conversation:
         conversation.stage,
         conversation.reason,
         imported=conversation.imported,
+        tags=conversation.tags,
         flow=conversation.flow,
         flow_digest=conversation.flow_digest,
         started_seq=conversation.started_seq,

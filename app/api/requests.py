@@ -14,6 +14,7 @@ from pydantic import (
 
 from app.api.access import Caller
 from app.api.metadata import MOST_BYTES, Metadata
+from app.api.tags import MOST_TAGS, Tags
 from app.api.wire import Body, Reference, SessionId, Storable
 from app.errors import Code, Problem
 from app.intake.text import plain
@@ -56,6 +57,12 @@ class WriteRequest(SessionRequest):
         None, description=f"Up to {MOST_BYTES} bytes of your own notes, which are sealed. Auditors see them."
     )
 
+    tags: Tags | None = Field(
+        None,
+        description=f"Up to {MOST_TAGS} segments for analysts. Never personal: no erasure reaches them.",
+        examples=[{"region": "华东"}],
+    )
+
     def write(self, caller: Caller, idempotency_key: str | None) -> Write:
         key = idempotency_key or None
         if caller.device and (named := self.model_dump(include=_APPS_OWN, exclude_none=True, by_alias=True)):
@@ -70,6 +77,7 @@ class WriteRequest(SessionRequest):
             flow=self.flow,
             conversation=caller.conversation_in(self.session_id),
             metadata=self.metadata,
+            tags=self.tags or {},
         )
 
 

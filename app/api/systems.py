@@ -37,6 +37,7 @@ class ClaimReport(Body):
     flow: str
     claim_ref: str | None
     customer_id: str | None
+    tags: dict[str, str]
     stage_code: str
     reason: str | None
     imported: bool
@@ -70,6 +71,7 @@ class ClaimReport(Body):
             flow=conversation.flow,
             claim_ref=conversation.claim_ref,
             customer_id=conversation.customer_id,
+            tags=dict(conversation.tags),
             stage_code=conversation.stage,
             reason=conversation.reason,
             imported=conversation.imported,

@@ -45,6 +45,7 @@ class Arrival:
         message = message.model_copy(
             update={
                 "request_key": self.idempotency.key,
+                "tags": self.write.tags,
                 "retry_of": earlier.seq if earlier else None,
                 "stale": stale,
                 # An auditor must know of every message that a recogniser wrote down.

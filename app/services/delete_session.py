@@ -25,7 +25,9 @@ async def _delete(service: Service, write: Write) -> Receipt | None:
             return []
         words = ClientWords(**idempotency.client_words())
         keeps_case = session.live.case.is_open
-        deleted = ConversationDeleted(request_key=idempotency.key, keeps_case=keeps_case, sealed=words)
+        deleted = ConversationDeleted(
+            request_key=idempotency.key, tags=write.tags, keeps_case=keeps_case, sealed=words
+        )
         return [*abandoning(session), deleted]
 
     async with service.locks.hold(session_stream(write.session_id)):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -46,6 +46,7 @@ class Write:
     conversation: int | None = None
     """For a caller's device: the only conversation that it may write to."""
     metadata: Mapping[str, Any] | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +134,8 @@ class Idempotency:
 
 def _fingerprint(write: Write, body: object) -> str:
     # A part that came later counts only when it is sent, so that stored fingerprints still match.
-    later = {name: value for name, value in {"flow": write.flow, "metadata": write.metadata}.items() if value}
+    parts = {"flow": write.flow, "metadata": write.metadata, "tags": write.tags}
+    later = {name: value for name, value in parts.items() if value}
     whole = json.dumps(
         [body, write.claim_ref, write.customer_id, *([later] if later else [])], sort_keys=True
     )

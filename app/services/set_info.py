@@ -26,7 +26,7 @@ async def set_info(service: Service, write: Write, values: Mapping[str, object])
         flow, start = starting(service.flows, session, write.flow)
         conversation = session.live or Conversation(session.conversations + 1)
         event = fields_set(flow, conversation, parse_values(flow, values, now), **idempotency.client_words())
-        events = [*start, event.model_copy(update={"request_key": idempotency.key})]
+        events = [*start, event.model_copy(update={"request_key": idempotency.key, "tags": write.tags})]
         require_room(service.settings, snapshot, events)
         return events
 

@@ -85,6 +85,8 @@ class ClientWords(Frozen):
 class ClientWrite(Event):
     request_key: str | None = None
     """A keyed digest of the Idempotency-Key. It is in the clear so that it outlives an erasure."""
+    tags: Mapping[str, str] = {}
+    """The insurer's segments, such as a region. They are never personal."""
     sealed: ClientWords | None = None
 
 
