@@ -15,7 +15,7 @@ from app.store.cluster import DATABASE, Cluster
 from app.store.migrate import migrate
 from evals.benchmarks.client import Caller, InvalidRun, connect
 from evals.benchmarks.conversations import ScriptedTurn
-from evals.benchmarks.server import CLAIMLOG
+from evals.benchmarks.server import CLAIMLOG, FLOOR
 from tests.support.serving import ROOT, eventually, free_port, sql
 
 # The shell's settings would change claimlog, or have LangGraph send its traces away.
@@ -30,6 +30,8 @@ class Contender:
     _callers: list[Caller] = field(default_factory=list)
 
     def caller(self, steps: list[ScriptedTurn]) -> Caller:
+        if self.name == FLOOR:
+            steps = [ScriptedTurn(step.text, str(seq), 0) for seq, step in enumerate(steps, 1)]
         self._callers.append(Caller(steps))
         return self._callers[-1]
 
@@ -59,7 +61,9 @@ class Contender:
 
 
 @contextmanager
-def contender(name: str, cluster: Cluster, logs: Path, *, model_seconds: float = 0) -> Iterator[Contender]:
+def contender(
+    name: str, cluster: Cluster, logs: Path, *, model_seconds: float = 0, model_url: str | None = None
+) -> Iterator[Contender]:
     database, port = f"bench_{uuid.uuid4().hex}", free_port()
     sql(cluster.owner_url, f"CREATE DATABASE {database}")
     owner_url, service_url = (
@@ -68,9 +72,23 @@ def contender(name: str, cluster: Cluster, logs: Path, *, model_seconds: float =
     if name == CLAIMLOG:
         migrate(owner_url, service_url)
     arguments = [name, service_url if name == CLAIMLOG else owner_url, str(port), str(model_seconds)]
-    command = [sys.executable, "-m", "evals.benchmarks.server", *arguments]
+    with _running("server", [*arguments, *filter(None, [model_url])], port, logs):
+        yield Contender(name, port, owner_url)
+
+
+@contextmanager
+def model_server(logs: Path) -> Iterator[str]:
+    """Yields its base URL."""
+    port = free_port()
+    with _running("model_server", [str(port)], port, logs):
+        yield f"http://127.0.0.1:{port}/v1"
+
+
+@contextmanager
+def _running(module: str, arguments: list[str], port: int, logs: Path) -> Iterator[None]:
+    command = [sys.executable, "-m", f"evals.benchmarks.{module}", *arguments]
     environment = {key: value for key, value in os.environ.items() if not key.startswith(_SETTINGS)}
-    log = logs / f"{database}.log"
+    log = logs / f"{port}.log"
     with (
         log.open("w") as output,
         subprocess.Popen(command, cwd=ROOT, env=environment, stderr=output) as process,
@@ -78,8 +96,8 @@ def contender(name: str, cluster: Cluster, logs: Path, *, model_seconds: float =
         try:
             eventually(lambda: _is_listening(port) or process.poll() is not None)
             if process.poll() is not None:
-                raise InvalidRun(f"{name} did not start:\n{log.read_text()}")
-            yield Contender(name, port, owner_url)
+                raise InvalidRun(f"{module} {arguments[0]} did not start:\n{log.read_text()}")
+            yield
         finally:
             process.terminate()
 

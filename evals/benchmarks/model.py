@@ -1,13 +1,14 @@
-"""The model that every contender calls: a few patterns, in the service's own process."""
+"""The model that every contender calls: a few patterns, and a meter on their use."""
 
 import asyncio
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from app.llm.fake import FIRST_ALLOWED_STAGE
-from app.llm.model import ChatMessage, Completion
+from app.llm.model import ChatMessage, ChatModel, Completion
 
 # A group is named after the form key that it quotes.
 _FACTS = re.compile(
@@ -19,22 +20,23 @@ _FACTS = re.compile(
     r"|对方叫(?P<party2_name>\w+)\D+(?P<party2_id_tail>\d+)\D+(?P<party2_phone_tail>\d+)"
 )
 _NOT_AS_QUOTED = {"has_injury": False, "vehicle_count": 2, "has_non_motor": False, "at_scene": True}
-_ASKED_FOR = re.compile("^任务：.*询问([^。]+)。", re.MULTILINE)
+_TOPICS = {"多久": "how_long", "保费": "premium", "材料": "papers", "修车": "repair"}
+_MOST_FACTS = 20
+"""About what fits in a model's limit on tokens."""
 
 
 class PatternModel:
     name = "benchmark"
 
     def __init__(self, seconds: float) -> None:
-        self.calls = 0
         self._seconds = seconds
 
     async def complete(
         self, messages: Sequence[ChatMessage], *, schema: Mapping[str, Any] | None = None
     ) -> Completion:
-        self.calls += 1
         await asyncio.sleep(self._seconds)
         text = _extraction(messages[-1]["content"]) if schema else _reply(messages[0]["content"])
+        # There is no tokenizer, so a character counts as a token.
         prompt_length = sum(len(message["content"]) for message in messages)
         return Completion(text, prompt_tokens=prompt_length, completion_tokens=len(text))
 
@@ -42,16 +44,48 @@ class PatternModel:
         """There is nothing to release."""
 
 
-def _extraction(said: str) -> str:
-    facts = [
+class Metered:
+    """Counts what is asked of a model."""
+
+    def __init__(self, model: ChatModel) -> None:
+        self.name = model.name
+        self.totals = {"model_calls": 0, "prompt_tokens": 0, "model_waits": 0}
+        """Calls that overlap are one wait."""
+        self._model = model
+        self._in_flight = 0
+
+    async def complete(
+        self, messages: Sequence[ChatMessage], *, schema: Mapping[str, Any] | None = None
+    ) -> Completion:
+        self.totals["model_calls"] += 1
+        self.totals["model_waits"] += not self._in_flight
+        self._in_flight += 1
+        try:
+            completion = await self._model.complete(messages, schema=schema)
+        finally:
+            self._in_flight -= 1
+        self.totals["prompt_tokens"] += completion.prompt_tokens or 0
+        return completion
+
+    async def close(self) -> None:
+        await self._model.close()
+
+
+def facts_in(said: str) -> list[dict[str, Any]]:
+    return [
         {"key": key, "value": _NOT_AS_QUOTED.get(key, quote), "quote": quote}
-        for match in _FACTS.finditer(said)
+        for match in islice(_FACTS.finditer(said), _MOST_FACTS)
         for key, quote in match.groupdict().items()
         if quote
     ]
-    return json.dumps({"facts": facts}, ensure_ascii=False)
+
+
+def _extraction(said: str) -> str:
+    acts = [
+        {"act": "question", "about": topic, "quote": said} for word, topic in _TOPICS.items() if word in said
+    ]
+    return json.dumps({"facts": facts_in(said), "acts": acts}, ensure_ascii=False)
 
 
 def _reply(prompt: str) -> str:
-    stage, asked = FIRST_ALLOWED_STAGE.findall(prompt)[0], _ASKED_FOR.search(prompt)
-    return f"<state>{stage}</state>好的，已记录。" + (f"请告诉我{asked[1]}。" if asked else "")
+    return f"<state>{FIRST_ALLOWED_STAGE.findall(prompt)[0]}</state>好的，已记录。"

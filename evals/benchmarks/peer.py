@@ -1,13 +1,13 @@
 """The peer: the least that a LangGraph service needs to hold the same conversations.
 
-It trusts the model, and has no reader, API keys, locks, idempotency, encryption or logging. Messages are
-plain pairs, which are smaller and quicker than LangChain's message objects.
+It calls the model on the turns on which claimlog does, and reads the others with one pattern. It trusts both,
+and has no API keys, locks, idempotency, encryption or logging. Messages are plain pairs, which are smaller
+and quicker than LangChain's message objects.
 """
 
 import json
 import operator
-import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from itertools import chain, cycle
 from typing import Annotated, Any, Literal, TypedDict
@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from fastapi import FastAPI
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import START, StateGraph
 from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool
 from pydantic import BaseModel
@@ -23,8 +23,9 @@ from pydantic import BaseModel
 from app import resources
 from app.flows.loading import shipped
 from app.intake.model_acts import extraction_schema
-from app.llm.model import ChatMessage, ChatModel
+from app.llm.model import ChatMessage, ChatModel, Completion
 from evals.benchmarks.conversations import AGREED, PHOTO
+from evals.benchmarks.model import facts_in
 
 _FLOW = shipped("accident")
 _SCHEMA = extraction_schema(_FLOW)
@@ -37,6 +38,11 @@ _GATES = {
     "3002": (["xm1", "sfzmwh1", "sjwh1", "xm2", "sfzmwh2", "sjwh2"], "3002"),
 }
 _LABELS = {spec.key: spec.label.zh for spec in _FLOW.by_form_key.values()}
+_FREE_TEXT = {form_key for form_key, spec in _FLOW.by_form_key.items() if spec.type == "text"}
+_INSTRUCTIONS = (resources.PROMPTS / "extraction.md").read_text() + "".join(
+    f"- {form_key}：{spec.label.zh}（{spec.type}）{spec.hint}\n"
+    for form_key, spec in _FLOW.by_form_key.items()
+)
 
 
 Messages = list[list[str]]
@@ -69,6 +75,27 @@ class GetInfo(BaseModel):
     key: str
 
 
+class SdkModel:
+    """Calls a model server as the openai SDK's README does."""
+
+    name = "benchmark"
+
+    def __init__(self, url: str) -> None:
+        import openai  # only now, so that the peer is not charged for its memory in other runs
+
+        self._client = openai.AsyncOpenAI(base_url=url, api_key="unused")
+
+    async def complete(self, messages: Any, *, schema: Mapping[str, Any] | None = None) -> Completion:
+        wanted = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": True}}
+        answer = await self._client.chat.completions.create(
+            model=self.name, messages=messages, response_format=wanted
+        )
+        return Completion(answer.choices[0].message.content, prompt_tokens=answer.usage.prompt_tokens)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
 def create_peer(
     url: str, connections: int, model: ChatModel, *, delta: bool, durability: Literal["exit"] | None
 ) -> FastAPI:
@@ -99,10 +126,9 @@ def create_peer(
 
 
 def _graph(model: ChatModel, schema: type) -> StateGraph:
-    """Nodes are async and there is no node that only routes: either would cost a thread or a checkpoint."""
-    extraction, wording = ((resources.PROMPTS / f"{name}.md").read_text() for name in ("extraction", "reply"))
+    """One async node: a plain function would cost a thread, and each further node a checkpoint."""
 
-    async def understand(state: dict[str, Any]) -> dict[str, Any]:
+    async def take_turn(state: dict[str, Any]) -> dict[str, Any]:
         text, stage = state["messages"][-1][1], state.get("stage")
         if stage is None:
             return {"stage": "1001", "fields": {}, **_saying("您好，这里是事故报案助手。请问有人受伤吗？")}
@@ -110,47 +136,37 @@ def _graph(model: ChatModel, schema: type) -> StateGraph:
             return {"stage": _AFTER_PHOTO[stage], **_saying("照片收到了，请继续。")}
         if text == AGREED:
             return {"stage": "0000", **_saying("您的报案已经完成，理赔专员会与您联系。")}
-        output = await model.complete(_prompt(extraction, state), schema=_SCHEMA)
-        found = {
-            _FLOW.by_form_key[fact["key"]].key: fact["value"] for fact in json.loads(output.text)["facts"]
-        }
+        facts = facts_in(text)
+        if not facts or any(fact["key"] in _FREE_TEXT for fact in facts):
+            facts = json.loads((await model.complete(_prompt(state), schema=_SCHEMA)).text)["facts"]
+        found = {_FLOW.by_form_key[fact["key"]].key: fact["value"] for fact in facts}
         return _decided("1002" if stage == "1001" else stage, state["fields"], found)
 
-    async def reply(state: dict[str, Any]) -> dict[str, Any]:
-        missing = _missing(state["stage"], state["fields"])
-        task = f"询问{_LABELS[missing[0]]}。" if missing else "请用户拍照。"
-        output = await model.complete(_prompt(f"{wording}可选状态：{state['stage']}\n任务：{task}\n", state))
-        return _saying(re.sub("<state>.*</state>", "", output.text))
-
-    async def unless_answered(state: dict[str, Any]) -> str:
-        return "reply" if state["messages"][-1][0] == "user" else END
-
-    graph = StateGraph(schema).add_node(understand).add_node(reply)
-    return graph.add_edge(START, "understand").add_conditional_edges("understand", unless_answered)
+    return StateGraph(schema).add_node(take_turn).add_edge(START, "take_turn")
 
 
 def _decided(stage: str, known: dict[str, Any], found: dict[str, Any]) -> dict[str, Any]:
-    """Code words corrections and the read-back, as claimlog's does."""
-    if not found:
-        return {}
+    """Code words every reply, as claimlog's does."""
     fields = known | found
-    if corrected := found.keys() & known.keys():
-        return {
-            "fields": fields,
-            **_saying("好的，已更正：" + _listed({key: found[key] for key in corrected})),
-        }
-    if _missing(stage, fields):
-        return {"fields": fields, "stage": stage}
-    read_back = _saying("请核对报案信息：" + _listed(fields)) if stage == "3002" else {}
-    return {"fields": fields, "stage": _GATES[stage][1], **read_back}
+    if corrected := {key: found[key] for key in found.keys() & known.keys()}:
+        lead = f"好的，已更正：{_listed(corrected)}。"
+    else:
+        lead = "好的。" if found else "这个问题理赔专员会告诉您。"
+    if not _missing(stage, fields):
+        stage = _GATES[stage][1]
+    if missing := _missing(stage, fields):
+        question = f"请告诉我{_LABELS[missing[0]]}。"
+    else:
+        question = f"请核对报案信息：{_listed(fields)}" if stage == "3002" else "请拍一张现场全景。"
+    return {"stage": stage, **({"fields": fields} if found else {}), **_saying(lead + question)}
 
 
 def _missing(stage: str, fields: dict[str, Any]) -> list[str]:
     return [key for key in _GATES[stage][0] if key not in fields] if stage in _GATES else []
 
 
-def _prompt(instructions: str, state: dict[str, Any]) -> list[ChatMessage]:
-    system: ChatMessage = {"role": "system", "content": f"{instructions}已确认：{_listed(state['fields'])}"}
+def _prompt(state: dict[str, Any]) -> list[ChatMessage]:
+    system: ChatMessage = {"role": "system", "content": f"{_INSTRUCTIONS}已确认：{_listed(state['fields'])}"}
     return [system, *({"role": role, "content": text} for role, text in state["messages"][-_HISTORY:])]
 
 

@@ -15,7 +15,7 @@ _PARTS = {
     "Reading and appending, in psycopg": "psycopg|store/database|store/statements",
     "Sealing, hashing and signing": "projections/codec|store/keyring|store/service_keys",
     "Folding events": "projections/session.py",
-    "The reader, decisions and checks": "app/intake|backends/model_output|backends/outcome",
+    "The reader, decisions and checks": "app/intake|app/accident|backends/model_output|backends/outcome",
     "Building and recording prompts": "app/llm|backends/briefing",
     "Ordering a turn's steps": "app/services|app/backends|store/log",
 }

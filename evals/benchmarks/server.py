@@ -14,10 +14,10 @@ from fastapi import FastAPI
 
 from app.llm.model import ChatModel
 from app.memory import collect_less_often
-from evals.benchmarks.model import PatternModel
+from evals.benchmarks.model import Metered, PatternModel
 from evals.benchmarks.sampler import Sampler
 
-CLAIMLOG, DEFAULT_PEER = "claimlog", "LangGraph"
+CLAIMLOG, FLOOR, DEFAULT_PEER = "claimlog", "floor", "LangGraph"
 PEERS: dict[str, dict[str, Any]] = {
     DEFAULT_PEER: {"delta": False, "durability": None},
     "LangGraph exit": {"delta": False, "durability": "exit"},
@@ -30,20 +30,28 @@ API_KEY, SYSTEM_KEY = "benchmark", "consumer"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=[CLAIMLOG, *PEERS])
+    parser.add_argument("name", choices=[CLAIMLOG, FLOOR, *PEERS])
     parser.add_argument("url")
     parser.add_argument("port", type=int)
     parser.add_argument("model_seconds", type=float)
+    parser.add_argument("model_url", nargs="?", help="a model server, in place of the model in this process")
     options = parser.parse_args()
-    model = PatternModel(options.model_seconds)
+    name, url = options.name, options.url
+    model = Metered(
+        _sdk_model(name, options.model_url) if options.model_url else PatternModel(options.model_seconds)
+    )
     app = (
-        _claimlog(options.url, model) if options.name == CLAIMLOG else _peer(options.name, options.url, model)
+        _claimlog(url, model)
+        if name == CLAIMLOG
+        else _floor(url)
+        if name == FLOOR
+        else _peer(name, url, model)
     )
 
     @app.post("/usage")
     async def usage() -> dict[str, float]:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return {"model_calls": model.calls, "cpu_seconds": time.process_time(), "peak_bytes": peak}
+        return {**model.totals, "cpu_seconds": time.process_time(), "peak_bytes": peak}
 
     sampler = Sampler()
     app.post("/sampler/start")(sampler.start)
@@ -75,6 +83,23 @@ def _claimlog(url: str, model: ChatModel) -> FastAPI:
         object.__setattr__(SESSION_FOLD, "announce", announce if is_on else lambda *_: ())
 
     return app
+
+
+def _sdk_model(name: str, url: str) -> ChatModel:
+    if name != CLAIMLOG:
+        from evals.benchmarks.peer import SdkModel
+
+        return SdkModel(url)
+    from app.bootstrap import configured_model
+    from app.settings import Settings
+
+    return configured_model(Settings(llm_provider="openai", llm_base_url=url, llm_model="benchmark"))
+
+
+def _floor(url: str) -> FastAPI:
+    from evals.benchmarks.floor import create_floor
+
+    return create_floor(url, CONNECTIONS)
 
 
 def _peer(name: str, url: str, model: ChatModel) -> FastAPI:

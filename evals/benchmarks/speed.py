@@ -1,4 +1,4 @@
-"""Plays the same conversations against claimlog and against LangGraph, in a cluster of its own.
+"""Plays the same conversations against claimlog, LangGraph and the floor, in a cluster of its own.
 
 python -m evals.benchmarks.speed
 """
@@ -18,20 +18,33 @@ import uvloop
 
 from app.store.cluster import Cluster, private_cluster
 from evals.benchmarks import measures
-from evals.benchmarks.contender import contender
+from evals.benchmarks.contender import contender, model_server
 from evals.benchmarks.measures import Figures
-from evals.benchmarks.server import CLAIMLOG, PEERS
+from evals.benchmarks.server import CLAIMLOG, FLOOR, PEERS
 from evals.benchmarks.targets import Target, targets
 from tests.support.serving import sql
 
 _NAMES = (CLAIMLOG, *PEERS)
-_PACKAGES = ("claimlog", "langgraph", "langgraph-checkpoint-postgres", "fastapi", "uvicorn", "psycopg")
+_PACKAGES = (
+    "claimlog",
+    "langgraph",
+    "langgraph-checkpoint-postgres",
+    "fastapi",
+    "uvicorn",
+    "psycopg",
+    "openai",
+)
 _ROWS = {
     "turns_a_second": ("Turns a second, 16 sessions", ",.0f"),
     "slowest_round": ("The same, in the slowest round", ",.0f"),
     "fastest_round": ("The same, in the fastest round", ",.0f"),
-    "cpu_ms_a_turn": ("The service's CPU time a turn, ms", ".2f"),
-    "model_calls_a_report": ("Model calls a report", "g"),
+    "sdk_turns_a_second": ("Turns a second through the SDK", ",.0f"),
+    "cpu_ms_a_turn": ("CPU a turn, ms", ".2f"),
+    "cpu_ms_without_model": ("The same, with no model", ".2f"),
+    "sdk_cpu_ms_a_turn": ("The same, through the SDK", ".2f"),
+    "model_calls_a_turn": ("Model calls a turn", ".2f"),
+    "prompt_tokens_a_turn": ("Prompt tokens a turn", ",.0f"),
+    "longest_chain": ("Longest chain of calls", "g"),
     "bytes_at_12": ("Bytes a session, 12 turns", ",.0f"),
     "bytes_at_250": ("Bytes a session, 250 turns", ",.0f"),
     "bytes_at_500": ("Bytes a session, 500 turns", ",.0f"),
@@ -43,6 +56,9 @@ _ROWS = {
     "crowd_seconds": ("1,000 slow turns at once, s", ".2f"),
     "crowd_megabytes": ("Their peak memory, MB", ".0f"),
     "crowd_connections": ("Their database connections", "g"),
+    "quiet_ms": ("One caller's turn, ms", ".2f"),
+    "beside_worst_ms": ("Beside the worst messages", ".2f"),
+    "beside_worst_p99_ms": ("The same, 99th percentile", ".0f"),
 }
 
 
@@ -68,12 +84,23 @@ def main() -> None:
 async def _measure(cluster: Cluster, logs: Path) -> tuple[dict[str, Figures], Figures]:
     with ExitStack() as stack:
         contenders = [stack.enter_context(contender(name, cluster, logs)) for name in _NAMES]
+        with_floor = [*contenders, stack.enter_context(contender(FLOOR, cluster, logs))]
         print("Reports of 12 turns", file=sys.stderr)
-        figures = await measures.reports(contenders)
+        figures = await measures.reports(with_floor)
+        for name, more in (await measures.turns_without_model([with_floor[0], with_floor[-1]])).items():
+            figures[name] |= more
         for each in contenders:
             print(f"Conversations of 500 turns: {each.name}", file=sys.stderr)
             figures[each.name] |= await measures.long_conversations(each)
-        profile = await measures.profile(contenders[_NAMES.index(CLAIMLOG)])
+        profile = await measures.profile(contenders[0])
+        print("The worst messages", file=sys.stderr)
+        figures[CLAIMLOG] |= await measures.beside_worst(contenders[0])
+    with ExitStack() as stack:
+        print("Reports through the openai SDK", file=sys.stderr)
+        url = stack.enter_context(model_server(logs))
+        contenders = [stack.enter_context(contender(name, cluster, logs, model_url=url)) for name in _NAMES]
+        for name, more in (await measures.reports(contenders)).items():
+            figures[name] |= {f"sdk_{key}": figure for key, figure in more.items()}
     for name in _NAMES:
         print(f"1,000 sessions at once: {name}", file=sys.stderr)
         with contender(name, cluster, logs, model_seconds=1) as slow:
@@ -100,7 +127,8 @@ def _setting(cluster: Cluster) -> dict[str, object]:
 def _print_tables(figures: dict[str, Figures], judged: list[Target], profile: Figures) -> None:
     print(f"\n| | {' | '.join(figures)} |\n| --- |{' ---: |' * len(figures)}")
     for key, (label, form) in _ROWS.items():
-        print(f"| {label} | {' | '.join(format(each[key], form) for each in figures.values())} |")
+        cells = (format(each[key], form) if key in each else "" for each in figures.values())
+        print(f"| {label} | {' | '.join(cells)} |")
     print("\n| claimlog | Ratio | Target | |\n| --- | ---: | --- | --- |")
     for target in judged:
         verdict = "met" if target.met else "**missed**"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from evals.benchmarks.measures import Figures
-from evals.benchmarks.server import CLAIMLOG, DEFAULT_PEER, PEERS
+from evals.benchmarks.server import CLAIMLOG, DEFAULT_PEER, FLOOR, PEERS
 
 _TESTS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 
@@ -23,13 +23,33 @@ class Target(NamedTuple):
 
 def targets(figures: Mapping[str, Figures]) -> list[Target]:
     ours, default = figures[CLAIMLOG], figures[DEFAULT_PEER]
-    fastest = max(figures[peer]["turns_a_second"] for peer in PEERS)
     smallest = min(figures[peer]["bytes_at_500"] for peer in PEERS)
-    rate, first_half = ours["turns_a_second"], ours["bytes_at_250"]
+    first_half = ours["bytes_at_250"]
     turn, get_info = (ours[f"{name}_ms_at_500"] / ours[f"{name}_ms_at_12"] for name in ("turn", "get_info"))
+
+    def against(key: str, *others: str) -> float:
+        return ours[key] / max(figures[other][key] for other in others)
+
+    rate, sdk_rate = "turns_a_second", "sdk_turns_a_second"
     return [
-        Target("Turns a second ÷ LangGraph's default", rate / default["turns_a_second"], "at least", 4),
-        Target("Turns a second ÷ LangGraph's fastest", rate / fastest, "at least", 2),
+        Target("CPU a turn with no model ÷ the floor", against("cpu_ms_without_model", FLOOR), "at most", 2),
+        Target("Turns a second ÷ LangGraph's default", against(rate, DEFAULT_PEER), "at least", 2),
+        Target("Turns a second ÷ its fastest", against(rate, *PEERS), "at least", 1.2),
+        Target("Through the SDK ÷ its default", against(sdk_rate, DEFAULT_PEER), "at least", 2),
+        Target("Through the SDK ÷ its fastest", against(sdk_rate, *PEERS), "at least", 1.4),
+        Target(
+            "1,000 slow turns at once ÷ one alone",
+            ours["crowd_seconds"] / ours["alone_seconds"],
+            "at most",
+            3,
+        ),
+        Target("Their peak memory ÷ 400 MB", ours["crowd_megabytes"] / 400, "under", 1),
+        Target(
+            "A turn beside the worst messages ÷ alone",
+            ours["beside_worst_ms"] / ours["quiet_ms"],
+            "at most",
+            2,
+        ),
         Target(
             "Bytes at 12 turns ÷ its default", ours["bytes_at_12"] / default["bytes_at_12"], "at most", 0.25
         ),
@@ -37,8 +57,4 @@ def targets(figures: Mapping[str, Figures]) -> list[Target]:
         Target("Bytes of turns 251–500 ÷ of 1–250", ours["bytes_at_500"] / first_half - 1, "at most", 1.1),
         Target("A turn at 500 turns ÷ at 12", turn, "at most", 1.3),
         Target("`get_info` at 500 turns ÷ at 12", get_info, "at most", 1.3),
-        Target(
-            "1,000 turns at once ÷ one alone", ours["crowd_seconds"] / ours["alone_seconds"], "at most", 4
-        ),
-        Target("Peak memory of those 1,000 ÷ 400 MB", ours["crowd_megabytes"] / 400, "under", 1),
     ]

@@ -1,5 +1,6 @@
 """The benchmark's scripts must stay conversations that the service really holds."""
 
+import asyncio
 from datetime import UTC, datetime
 
 import pytest
@@ -10,8 +11,8 @@ from app.flows.loading import shipped
 from app.intake.utterance import Utterance
 from app.settings import Settings
 from evals.benchmarks.conversations import endless, report
-from evals.benchmarks.model import PatternModel
-from evals.benchmarks.server import CLAIMLOG, DEFAULT_PEER, PEERS
+from evals.benchmarks.model import Metered, PatternModel
+from evals.benchmarks.server import CLAIMLOG, DEFAULT_PEER, FLOOR, PEERS
 from evals.benchmarks.targets import targets
 
 NOON = datetime(2026, 10, 20, 4, tzinfo=UTC)
@@ -30,15 +31,32 @@ async def test_a_script_reaches_its_stages_with_its_model_calls_and_no_violation
         ), step
 
 
+async def test_the_report_of_twelve_turns_takes_at_most_seven_model_calls():
+    model = Metered(PatternModel(0))
+    session = Offline(native_backend(Settings(), model), shipped("accident"))
+    stages = [(await session.say(Utterance(step.text), NOON)).stage for step in report(2)]
+    assert (len(stages), stages[-1]) == (12, "0000")
+    assert 0 < model.totals["model_calls"] <= 7
+
+
+async def test_calls_made_side_by_side_are_one_link_of_a_chain():
+    model, messages = Metered(PatternModel(0)), [{"role": "user", "content": "一共两辆车"}]
+    await asyncio.gather(*(model.complete(messages, schema={"type": "object"}) for _ in range(2)))
+    await model.complete(messages, schema={"type": "object"})
+    assert model.totals == {"model_calls": 3, "model_waits": 2, "prompt_tokens": 15}
+
+
 def test_claimlog_is_judged_against_whichever_peer_does_best():
     ours = {
-        **{"turns_a_second": 400, "bytes_at_12": 10, "bytes_at_250": 200, "bytes_at_500": 400},
+        **{"turns_a_second": 400, "sdk_turns_a_second": 300, "cpu_ms_without_model": 2},
+        **{"bytes_at_12": 10, "bytes_at_250": 200, "bytes_at_500": 400, "quiet_ms": 3, "beside_worst_ms": 6},
         **{"turn_ms_at_12": 2, "turn_ms_at_500": 2, "get_info_ms_at_12": 1, "get_info_ms_at_500": 1},
-        **{"alone_seconds": 2, "crowd_seconds": 8, "crowd_megabytes": 200},
+        **{"alone_seconds": 2, "crowd_seconds": 6, "crowd_megabytes": 200},
     }
-    peers = {name: {"turns_a_second": 100, "bytes_at_12": 40, "bytes_at_500": 4000} for name in PEERS}
-    assert all(target.met for target in targets({CLAIMLOG: ours, **peers}))
+    theirs = {"turns_a_second": 200, "sdk_turns_a_second": 150, "bytes_at_12": 40, "bytes_at_500": 4000}
+    figures = {CLAIMLOG: ours, FLOOR: {"cpu_ms_without_model": 1}, **dict.fromkeys(PEERS, theirs)}
+    assert all(target.met for target in targets(figures))
 
     best = next(name for name in PEERS if name != DEFAULT_PEER)
-    peers[best] |= {"turns_a_second": 250, "bytes_at_500": 320}
-    assert [target.ratio for target in targets({CLAIMLOG: ours, **peers}) if not target.met] == [1.6, 1.25]
+    figures[best] = theirs | {"turns_a_second": 400, "sdk_turns_a_second": 250, "bytes_at_500": 320}
+    assert [target.ratio for target in targets(figures) if not target.met] == [1, 1.2, 1.25]
