@@ -169,9 +169,15 @@ def test_the_app_cannot_undo_an_injury_that_is_set_while_it_runs(fastgpt, sessio
     assert "请拍照" not in answer["outputText"]
 
 
-def test_the_apps_all_clear_is_dropped_where_the_callers_words_cast_doubt_on_it(api, fastgpt, session):
+def test_a_doubt_about_injury_is_asked_before_the_app_can_clear_it(fastgpt, session):
     fastgpt.script = [Run(variables={"ywrysw": False})]
     answer = session.say("不知道对方有没有受伤")
+    assert (answer["pendingQuestion"]["keys"], session.get("ywrysw"), fastgpt.sent) == (["ywrysw"], "", [])
+
+
+def test_the_apps_all_clear_is_dropped_where_the_caller_has_cleared_only_one_side(api, fastgpt, session):
+    fastgpt.script = [Run(variables={"ywrysw": False})]
+    answer = session.say("我没受伤")
     assert (violations_of(api, answer), session.get("ywrysw")) == (["disputed_injury"], "")
 
 

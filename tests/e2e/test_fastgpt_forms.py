@@ -138,3 +138,12 @@ def test_an_injury_or_three_unfit_answers_end_the_asking(server, session, node, 
     server.script = [Run("", waits_at=node)]
     last = [session.say(text) for text in ("你好", *answers)][-1]
     assert (last["nextStageCode"], last["pendingQuestion"], heard(server)) == (stage, None, ["你好"])
+
+
+def test_a_form_goes_on_once_a_suspicion_of_injury_is_cleared(server, session):
+    server.script = [Run("", waits_at=form({"key": "where"}, {"key": "what"}))]
+    session.say("你好")
+    assert session.say("不知道对方有没有受伤")["pendingQuestion"]["keys"] == ["ywrysw"]
+    assert session.say("没有人受伤")["outputText"] == "what"
+    session.say("追尾")
+    assert json.loads(heard(server)[1]) == {"where": "不知道对方有没有受伤", "what": "追尾"}

@@ -63,7 +63,13 @@ def test_an_export_becomes_a_marked_session_that_replays_verifies_and_resumes(ap
     assert (done.exit_code, done.results, done.report["items"][0]["stage"]) == (0, [("imported", 6)], "2011")
     session = api.session(session_id)
     assert texts(session) == [text.rpartition(">")[2] for text in CHAT]
-    assert (session.get("jdcsl"), session.get("ywrysw"), session.get("sgfssj")) == (2, False, "")
+    fields = session.resume()["fields"]
+    assert [(fields[key]["value"], fields[key]["status"]) for key in ("jdcsl", "ywrysw", "ywfjdc")] == [
+        (2, "candidate"),
+        (False, "candidate"),
+        (False, "confirmed"),
+    ]
+    assert session.get("sgfssj") == ""
     assert ok(api.get(f"/sessions/{session_id}/verify"))["ok"]
     first = ok(api.get(f"/sessions/{session_id}/state?reveal=true"))["messages"][0]
     assert (first["observedAt"], first["clientTimeStamp"]) == (None, "2026-10-20T14:28:16+08:00")
@@ -78,8 +84,8 @@ def test_a_relative_time_is_flagged_and_asked_again(api, run, session_id):
     (flag,) = ok(api.get(f"/sessions/{session_id}/fields/sgfssj?reveal=true"))["items"]
     assert (flag["status"], flag["doubt"], flag["quote"]) == ("unknown", "no_baseline", "十分钟前")
     session = api.session(session_id)
-    session.say("你好")
-    assert session.resume()["pendingQuestion"]["keys"] == ["sgfssj"]
+    assert session.say("你好")["pendingQuestion"]["kind"] == "read_back"
+    assert session.say("对")["pendingQuestion"]["keys"] == ["sgfssj"]
     assert session.say("二十分钟前")["formUpdate"]["sgfssj"]["status"] == "confirmed"
 
 

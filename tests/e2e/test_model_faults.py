@@ -14,7 +14,7 @@ def wired(database_url):
     shared = SimpleNamespace()
     with (
         model_server(lambda request: shared.handler(request)) as shared.stub,
-        serving(database_url, **openai_settings(shared.stub)) as shared.api,
+        serving(database_url, wording="natural", **openai_settings(shared.stub)) as shared.api,
     ):
         yield shared
 
@@ -73,13 +73,16 @@ def test_a_fault_is_a_recorded_attempt_and_a_clear_error(
     assert "SECRET" not in failed.text
     assert ("retry-after" in failed.headers) == (status == 503)
     assert attempts(database_url, session) == recorded
-    assert session.get("jdcsl") == 2
+    kept = session.resume()["fields"]["jdcsl"]
+    assert (kept["value"], kept["status"]) == (2, "candidate")
 
 
 def test_reasoning_reaches_neither_the_caller_nor_a_field(wired, session):
+    story = facts(fact("description", "我追尾了", "我追尾了"))
+
     def thinker(messages, extracting):
         if extracting:
-            return f"<think>{facts(fact('vehicle_count', 1, '追尾'))}</think>```json\n{facts()}\n```"
+            return f"<think>{facts(fact('vehicle_count', 1, '追尾'))}</think>```json\n{story}\n```"
         return f"<state>0000</state>想一想</think><state>{planned_stage(messages)}</state>是什么时候的事？"
 
     wired.handler = as_server(thinker)
@@ -132,4 +135,4 @@ def test_an_extra_body_reaches_a_server_that_needs_it(database_url, session_id):
     with model_server(picky) as stub, serving(database_url, **extra, **openai_settings(stub)) as api:
         api.session(session_id).say("人都没事")
         assert api.session(session_id).say("我追尾了")["nextStageCode"] == "1002"
-        assert len(stub.requests) == 2
+        assert len(stub.requests) == 1

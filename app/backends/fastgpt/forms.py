@@ -10,7 +10,6 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from app.backends.fastgpt.interactive import asking
-from app.intake.redaction import for_model
 from app.intake.text import plain
 from app.intake.values import parse_amount, parse_bool
 from projections.conversation import Message
@@ -28,20 +27,19 @@ class Asking(NamedTuple):
     offer: Offer
 
 
-def answer(offer: Offer, message: Message) -> str | Asking:
-    """What to send to FastGPT, or to ask first."""
+def answer(offer: Offer, message: Message, masked: str) -> str | Asking:
+    """What to send to FastGPT, or to ask first. `masked` is the text as it may be sent."""
     item, *later = offer.items
     is_answer = message.client_event in (None, "choice") or (message.client_event == "skip" and item.optional)
     if item.key is None:
-        return _choose(offer, message)
+        return _choose(offer, message, masked)
     # A double tap must not answer the item that the first tap brings.
     if message.stale or not is_answer:
         return Asking(asking(item), offer)
+    answers = dict(offer.answers)
     try:
-        answers = {
-            **offer.answers,
-            **({} if message.client_event == "skip" else {item.key: _value(item, message)}),
-        }
+        if message.client_event != "skip":
+            answers[item.key] = _value(item, message, masked)
     except ValueError:
         again = offer.model_copy(update={"clarifications": offer.clarifications + 1})
         return Asking(f"{_HINTS.get(item.type, '')}\n{asking(item)}".strip(), again)
@@ -50,28 +48,28 @@ def answer(offer: Offer, message: Message) -> str | Asking:
     return json.dumps(answers, ensure_ascii=False)
 
 
-def _choose(offer: Offer, message: Message) -> str | Asking:
+def _choose(offer: Offer, message: Message, masked: str) -> str | Asking:
     """FastGPT goes on only for an option's exact text. It decides itself what to do with other words."""
     [item] = offer.items
     if message.stale:
         return Asking(f"{item.label}\n{asking(item)}".strip(), offer)
     try:
-        return str(_value(item, message))
+        return str(_value(item, message, masked))
     except ValueError:
-        return for_model(message.text or "")
+        return masked
 
 
-def _value(item: Item, message: Message) -> JsonValue:
+def _value(item: Item, message: Message, masked: str) -> JsonValue:
     text = (message.text or "").strip()
     if item.type == "choices":
         parts = [part for part in _BETWEEN_CHOICES.split(text) if part.strip()] or [text]
         return [message.choice] if message.choice else [_option(item, part) for part in parts]
     if item.type == "choice":
         return _option(item, text) if message.choice is None else message.choice
-    if item.type == "number" and for_model(text) == text:
+    if item.type == "number" and masked == message.text:
         number = parse_amount(re.sub("[辆台部个人位名]车?$", "", text))
         return number if isinstance(number, int) else float(number)
-    return for_model(text)
+    return masked.strip()
 
 
 def _option(item: Item, text: str) -> bool | str:

@@ -80,10 +80,11 @@ class FastGPTTurn:
         self._reply = ""
         self._calls: Calls | None = None
         self._problem: Problem | None = None
-        self._text = for_model(text_for_models(_for_the_app(conversation, flow), conversation, flow))
+        said, question = _for_the_app(conversation, flow)
+        self._text = for_model(text_for_models(said, conversation, flow))
         self._offer: Offer | None = None
-        if isinstance(conversation.question, Offer) and not conversation.advisor:
-            self._answer(conversation.question)
+        if isinstance(question, Offer) and not conversation.advisor:
+            self._answer(question, said)
 
     @property
     def needs_model(self) -> bool:
@@ -124,11 +125,11 @@ class FastGPTTurn:
             else outcome
         )
 
-    def _answer(self, offer: Offer) -> None:
-        flow, message = self._flow, self._message
+    def _answer(self, offer: Offer, message: Message) -> None:
+        flow = self._flow
         if not message.stale and admits_injury(offer.items[0].label, message.text or ""):
             self._fills = (stated_fill(flow.fields[flow.injury], True, _NAME, message.heard_at),)
-        step = forms.answer(offer, message)
+        step = forms.answer(offer, message, self._text)
         if isinstance(step, str):
             self._text = step
         else:
@@ -203,15 +204,16 @@ def _is_codes(conversation: Conversation) -> bool:
     return is_over(conversation) or conversation.advisor is not None
 
 
-def _for_the_app(conversation: Conversation, flow: Flow) -> Message:
-    """The open message; or, once a suspicion of injury is cleared, the one that raised it."""
-    question = conversation.question
-    if question is None or question.keys != (flow.injury,):
-        return open_message(conversation)
-    said = (message for message in conversation.messages if message.role == "caller")
-    return next(
-        (message for message in said if message.seq == question.raised_at), open_message(conversation)
-    )
+def _for_the_app(conversation: Conversation, flow: Flow) -> tuple[Message, Question | None]:
+    """The open message and its question; or, once a suspicion of injury is cleared, those behind it."""
+    question, asked_then = conversation.question, None
+    if question and question.keys == (flow.injury,):
+        for message in conversation.messages:
+            if message.role == "assistant":
+                asked_then = message.question
+            elif message.seq == question.raised_at:
+                return message, asked_then
+    return open_message(conversation), question
 
 
 def _fault(answer: Answer, flow: Flow, stage: str, words: str) -> Violation | None:
