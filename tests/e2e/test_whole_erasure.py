@@ -1,10 +1,13 @@
 """An erasure reaches the drafts whatever happens meanwhile, and no damage to the log stops it."""
 
+import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
+from app.services.desk.claim import read_claim
 from projections.bundle import Bundle
 from projections.envelope import hash_of
 from projections.events.drafts import FirstDraftsRequested
@@ -14,6 +17,8 @@ from tests.support.model_server import model_server
 from tests.support.models import Held, as_fake, as_server, openai_settings
 from tests.support.serving import environment_for, eventually, ok, problem, serving, serving_process, sql
 
+CUT_LOCKS = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+               WHERE application_name = 'claimlog-locks' AND datname = current_database()"""
 LEFT = "the drafts can still be read, although their conversation was erased"
 
 
@@ -88,6 +93,21 @@ def test_a_retry_finishes_an_erasure_whose_process_was_killed(api, database_url,
     assert (session.get("xm1"), verdict(api, session_id)["ok"]) == ("李娜", True)
 
 
+def test_a_run_that_lost_its_lock_leaves_nothing_behind_an_erasure(
+    api, database_url, session_id, monkeypatch
+):
+    async def read_and_lose_the_lock(service, *arguments):
+        claim = await read_claim(service, *arguments)
+        await asyncio.to_thread(sql, database_url, CUT_LOCKS)
+        await asyncio.to_thread(run, database_url, "erase", session_id)
+        return claim
+
+    api.session(session_id).set(xm1="张伟")
+    monkeypatch.setattr("app.services.desk.drafts.read_claim", read_and_lose_the_lock)
+    problem(api.post(f"/sessions/{session_id}/drafts", json={"request": "补照片"}), 410, "conversation_ended")
+    assert keys_of(database_url, session_id) == []
+
+
 def test_a_key_that_older_drafts_share_is_destroyed_whole_and_the_answer_says_so(
     api, session_id, monkeypatch
 ):
@@ -150,6 +170,20 @@ def test_an_erased_record_is_erased_again_after_a_restore(own_database_url, tmp_
         ok(api.put("/customers/CUSTOMER-1/record", json={"policy": {"险种": "交强险"}}))
         run(url, "erase", "--again", listed)
         assert policy("CUSTOMER-1") == {"险种": "交强险"}
+
+
+def test_a_list_that_an_older_release_wrote_still_applies(own_database_url, tmp_path):
+    url, listed = own_database_url, tmp_path / "erasures.jsonl"
+    with serving(url) as api:
+        api.session("s").set(xm1="张伟")
+        old = backup(url)
+        ok(erase(api, "s"))
+        line = json.loads(run(url, "erasures").stdout)
+        assert (line.pop("conversations"), list(line)) == ([1], ["sessionId", "erasedAt", "seq", "hash"])
+        listed.write_text(json.dumps(line))
+        restore(url, old)
+        run(url, "erase", "--again", listed)
+    assert keys_of(url, "s") == []
 
 
 BROKEN_CHAINS = [

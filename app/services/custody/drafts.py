@@ -23,8 +23,12 @@ async def finish_erasure(service: Service, session_id: str, actor: str) -> list[
     """Returns the conversations that are kept and have lost their drafts, as through a shared key."""
     # The run in flight has read the claim, and will store words from it.
     async with service.locks.hold(drafts_stream(session_id)):
-        drafts, session = await _outlines(service, session_id)
-        lost = drafts.erased | await _destroy(service, drafts, session.erased_among(drafts.sealed), actor, [])
+        return await finish_under_lock(service, session_id, actor)
+
+
+async def finish_under_lock(service: Service, session_id: str, actor: str) -> list[int]:
+    drafts, session = await _outlines(service, session_id)
+    lost = drafts.erased | await _destroy(service, drafts, session.erased_among(drafts.sealed), actor, [])
     return sorted(lost - session.erased_among(lost))
 
 

@@ -7,6 +7,7 @@ from app.advisor.checks import CHECKS
 from app.advisor.drafter import Brief, Drafted, Scenario
 from app.backends.secrecy import text_for_models
 from app.errors import Code, Problem
+from app.services.custody.drafts import finish_under_lock
 from app.services.desk.claim import Claim, read_claim, read_drafts
 from app.services.limits import require_model_calls, require_room
 from app.services.runs import Committed, Idempotency, Write, commit, new_run, report_closed
@@ -73,6 +74,7 @@ async def _run(
         )
         if not opened:
             return await once.first_answer(snapshot, DraftsWritten)
+        await _refuse_if_erased(service, write, claim.conversation.number)
         drafted = await service.drafter.draft(brief)
         closed = _closed(run, drafted)
 
@@ -87,6 +89,13 @@ async def _run(
     if isinstance(closed, DraftsFailed):
         raise Problem(Code[closed.failure.upper()], str(drafted.problem), run_id=run_id(stream, run))
     return Committed(closed, snapshot.receipt)
+
+
+async def _refuse_if_erased(service: Service, write: Write, conversation: int) -> None:
+    """If this run lost its lock after it read the claim, an erasure has not waited for its request."""
+    if conversation in (await service.session(write.session_id)).state.erased:
+        await finish_under_lock(service, write.session_id, write.actor)
+        raise Problem(Code.CONVERSATION_ENDED, "The conversation has been erased.")
 
 
 def _history(ask: Ask, claim: Claim) -> tuple[str, ...]:
