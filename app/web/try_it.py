@@ -1,5 +1,6 @@
 """A conversation in the browser, through the use case that serves the claims app."""
 
+import re
 import secrets
 from typing import Annotated
 
@@ -8,27 +9,41 @@ from fastapi import Query, Response
 from app.api.requests import ChatRequest
 from app.api.wire import IdempotencyKey, SessionId
 from app.errors import Code, Problem
+from app.intake.choices import choices_for, input_for, may_skip
+from app.intake.flow import is_final
 from app.intake.utterance import LONGEST_TEXT
+from app.services.audit.history import read_history
+from app.services.audit.whole_numbers import record_whole_numbers
 from app.services.chat import chat
+from app.web.glosses import glosses, openings, sample_answer
 from app.web.rendering import link
-from app.web.routing import page_router, see_other
+from app.web.routing import Blank, page_router, see_other
 from app.web.visit import ClaimsApp, TheVisit, Visit
 from projections.conversation import Conversation
-from projections.streams import run_id
+from projections.streams import SESSION_ID, run_id
 
 router = page_router()
 
 _PREFIX = "try-"
+_TRIALS_COOKIE = "claimlog_trials"
+_TRIALS_KEPT = 5
+_TRIALS_KEPT_SECONDS = 30 * 86_400
 
 
 @router.get("/ui/try")
 async def page(
-    _: ClaimsApp, visit: TheVisit, session: Annotated[SessionId | None, Query()] = None
+    caller: ClaimsApp,
+    visit: TheVisit,
+    session: Annotated[SessionId | None, Query()] = None,
+    flow: Annotated[str | None, Blank, Query()] = None,
 ) -> Response:
     if session is None:
-        return see_other(link("try", session=_PREFIX + secrets.token_hex(6)))
+        return see_other(link("try", flow=flow, session=_PREFIX + secrets.token_hex(6)))
     _require_trial(session)
-    return await _conversation(visit, "parts/trial.html" if visit.is_from_script else "try.html", session)
+    if live := (await visit.service.session(session)).state.live:
+        shown = [*(fill.value for fill in live.fields.values()), *(said.text for said in live.messages)]
+        await record_whole_numbers(visit.service, session, caller.name, shown)
+    return await _trial(visit, session, flow, is_whole_page=not visit.is_from_script)
 
 
 @router.post("/ui/try")
@@ -37,7 +52,7 @@ async def say(
 ) -> Response:
     _require_trial(body.session_id)
     await chat(visit.service, body.write(caller, idempotency_key), body.utterance())
-    return await _conversation(visit, "parts/trial.html", body.session_id)
+    return await _trial(visit, body.session_id, None, is_whole_page=False)
 
 
 def _require_trial(session_id: str) -> None:
@@ -46,15 +61,45 @@ def _require_trial(session_id: str) -> None:
         raise Problem(Code.INVALID_REQUEST, f"session: the id of a trial starts with {_PREFIX}.")
 
 
-async def _conversation(visit: Visit, template: str, session_id: str) -> Response:
-    snapshot = await visit.service.session(session_id)
-    conversation = snapshot.state.live or Conversation(0)
-    reply = conversation.last_reply
-    return visit.render(
-        template,
+async def _trial(visit: Visit, session_id: str, flow_name: str | None, *, is_whole_page: bool) -> Response:
+    service, in_english = visit.service, visit.strings.language == "en"
+    snapshot = await service.session(session_id)
+    live = snapshot.state.live
+    flow = service.flows.of(live) if live else service.flows.named(flow_name)
+    conversation = live or Conversation(0)
+    reply, question = conversation.last_reply, conversation.question
+    others = [other for other in _remembered(visit) if other != session_id]
+    history = await read_history(service, snapshot.stream, reveal=True) if live and in_english else []
+    response = visit.render(
+        "try.html" if is_whole_page else "parts/trial.html",
         session_id=session_id,
         conversation=conversation,
-        flow=visit.service.flows.of(snapshot.state.live),
+        flow=flow,
+        offered=service.flows.offered,
         reply_to=run_id(snapshot.stream, reply.run) if reply and reply.run else "",
+        openings=openings(flow),
+        input=question and input_for(flow, question),
+        choices=choices_for(flow, question) if question else (),
+        may_skip=question and may_skip(flow, question),
+        sample=question and in_english and sample_answer(flow, question),
+        glosses=glosses(flow, conversation, history),
+        unfinished=await _unfinished(visit, others) if is_whole_page else {},
         longest=LONGEST_TEXT,
     )
+    if live:
+        recent = "/".join([session_id, *others][:_TRIALS_KEPT])
+        visit.set_cookie(response, _TRIALS_COOKIE, recent, _TRIALS_KEPT_SECONDS)
+    return response
+
+
+def _remembered(visit: Visit) -> list[str]:
+    """This browser's trials, the latest first."""
+    ids = visit.request.cookies.get(_TRIALS_COOKIE, "").split("/")[:_TRIALS_KEPT]
+    return [each for each in ids if each.startswith(_PREFIX) and re.fullmatch(SESSION_ID, each)]
+
+
+async def _unfinished(visit: Visit, session_ids: list[str]) -> dict[str, Conversation]:
+    trials = {each: (await visit.service.session(each)).state.live for each in session_ids}
+    return {
+        each: live for each, live in trials.items() if live and live.messages and not is_final(live.stage)
+    }

@@ -120,7 +120,7 @@ def test_held_deleted_erased_and_damaged_records_look_like_what_they_are(
     api, visit, database_url, session_id
 ):
     session = api.session(session_id)
-    session.say("十分钟前我追尾了前车")
+    session.say("十分钟前")
     ok(api.put(f"/sessions/{session_id}/hold"))
     session.delete()
     ok(api.delete(f"/sessions/{session_id}/hold"))
@@ -147,7 +147,7 @@ def test_held_deleted_erased_and_damaged_records_look_like_what_they_are(
 
 def test_a_trial_fills_the_claim_survives_a_reload_and_links_to_its_record(visit):
     page = visit("admin", "/ui/try")
-    say(page, "十分钟前我追尾了前车，人都没事")
+    say(page, "十分钟前，人都没事")
     expect(page.locator("[data-key=ywrysw]")).to_contain_text("confirmed")
     page.reload()
     expect(page.locator("#chat .bubble")).to_have_count(2)

@@ -7,79 +7,113 @@ const [trouble, retry, announcer] = ["trouble", "retry", "announcer"].map((id) =
 const chat = () => document.getElementById("chat");
 const isBusy = () => trial.ariaBusy === "true";
 
-// The message that has no answer yet outlives a reload, with its idempotency key.
-const storageKey = `unanswered/${trial.dataset.session}`;
-const unanswered = () => JSON.parse(sessionStorage.getItem(storageKey));
+const DOUBLE_TAP_MS = 500;
+// The same message would be refused again, and would hold up those behind it.
+const FINAL_REFUSALS = ["conversation_ended", "session_full", "model_call_limit"];
+
+// The messages that have no answer yet, each with its idempotency key, and the draft. Both outlive a reload.
+const [outboxKey, draftKey] = ["outbox", "draft"].map((name) => `${name}/${trial.dataset.session}`);
+const outbox = JSON.parse(sessionStorage.getItem(outboxKey)) ?? [];
+const saveOutbox = () => sessionStorage.setItem(outboxKey, JSON.stringify(outbox));
+const saveDraft = () => sessionStorage.setItem(draftKey, box.value);
+let wasJustTapped = false;
 
 function say(content, shown) {
-  // randomUUID exists only under HTTPS.
-  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  const body = { sessionId: trial.dataset.session, replyTo: chat().dataset.replyTo || null, ...content };
-  sessionStorage.setItem(storageKey, JSON.stringify({ key, body, shown }));
-  showUnsent(shown);
-  send();
+  const { session: sessionId, flow } = trial.dataset;
+  const replyTo = chat().dataset.replyTo || null;
+  const body = JSON.stringify({ sessionId, flow: flow || undefined, replyTo, ...content });
+  // To say the same again, with no reply between, is to retry.
+  if (outbox.at(-1)?.body !== body) {
+    // randomUUID exists only under HTTPS.
+    outbox.push({ key: crypto.getRandomValues(new Uint32Array(4)).join("-"), body, shown, text: content.text });
+    saveOutbox();
+  }
+  sendAll();
 }
 
-function showUnsent(text) {
-  chat().querySelectorAll(".opening, .unsent").forEach((each) => each.remove());
-  chat().append(Object.assign(document.createElement("li"), { className: "bubble caller unsent", textContent: text }));
-  scrollToEnd();
-}
-
-async function send() {
-  const { key, body } = unanswered();
-  trial.ariaBusy = "true";
+async function sendAll() {
+  showUnsent();
+  if (isBusy()) return;
+  setBusy(true);
   trouble.replaceChildren();
   retry.hidden = true;
   announcer.textContent = announcer.dataset.waiting;
-  scrollToEnd();
-  const { status, piece } = await fetchPiece("/ui/try", {
-    method: "POST",
-    headers: { "Content-Type": "application/json", "Idempotency-Key": key },
-    body: JSON.stringify(body),
-  });
-  if (status === 200) {
-    sessionStorage.removeItem(storageKey);
-    show(piece);
-    announcer.textContent = chat().lastElementChild.textContent;
-  } else {
-    await fail(status, piece, body);
+  while (outbox.length && (await sendFirst())) {
+    outbox.shift();
+    saveOutbox();
+    showUnsent();
   }
-  trial.ariaBusy = "false";
-  scrollToEnd();
+  showUnsent();
+  retry.hidden = !outbox.length;
+  setBusy(false);
 }
 
-async function fail(status, problem, body) {
-  if ([410, 422].includes(status)) {
-    // Sending it again would fail again, so the words go back to be edited.
-    sessionStorage.removeItem(storageKey);
-    chat().querySelector(".unsent")?.remove();
-    box.value ||= body.text ?? "";
-  } else if ([502, 504].includes(status)) {
-    // A failed turn keeps the message, and the facts that were read from it.
+/** Whether the message is dealt with. If not, it stays first in the outbox. */
+async function sendFirst() {
+  const message = outbox[0];
+  const { status, piece } = await fetchPiece("/ui/try", {
+    method: "POST",
+    headers: { "Content-Type": "application/json", "Idempotency-Key": message.key },
+    body: message.body,
+  });
+  if (status === 200) {
+    show(piece);
+    announcer.textContent = chat().lastElementChild.textContent;
+    return true;
+  }
+  const { code, run } = piece.querySelector("[data-code]")?.dataset ?? {};
+  announcer.textContent = "";
+  trouble.replaceChildren(piece);
+  if (run) {
+    // A failed turn keeps the message, and the facts that were read from it. A later one need not wait.
+    message.isRecorded = true;
+    saveOutbox();
     const now = await fetchPiece(location.href);
     if (now.status === 200) show(now.piece);
+    if (outbox.length > 1) trouble.replaceChildren();
+    return outbox.length > 1;
   }
-  announcer.textContent = "";
-  trouble.replaceChildren(problem);
-  retry.hidden = !unanswered();
+  if (status !== 422 && !FINAL_REFUSALS.includes(code)) return false;
+  box.value = [message.text, box.value].filter(Boolean).join("\n");
+  saveDraft();
+  return true;
 }
 
 function show(piece) {
   for (const part of [...piece.children]) document.getElementById(part.id).replaceWith(part);
+  // The button that had the focus may be gone. On a touch screen, the focus would bring up the keyboard.
+  if (document.activeElement === document.body && matchMedia("(pointer: fine)").matches) box.focus();
 }
 
-function scrollToEnd() {
+function showUnsent() {
+  const unsent = outbox.filter((message) => !message.isRecorded);
+  chat().querySelectorAll(unsent.length ? ".opening, .unsent" : ".unsent").forEach((each) => each.remove());
+  for (const { shown } of unsent) {
+    chat().append(Object.assign(document.createElement("li"), { className: "bubble caller unsent", textContent: shown }));
+  }
+  chat().scrollTop = chat().scrollHeight;
+}
+
+function setBusy(busy) {
+  trial.ariaBusy = String(busy);
+  markButtons();
+}
+
+function markButtons() {
+  for (const button of trial.querySelectorAll("[data-says]")) button.ariaDisabled = String(isBusy() || wasJustTapped);
   chat().scrollTop = chat().scrollHeight;
 }
 
 composer.addEventListener("submit", (event) => {
   event.preventDefault();
   const text = box.value.trim();
-  if (!text || isBusy()) return;
+  if (!text) return;
   box.value = "";
+  saveDraft();
   say({ text }, text);
 });
+
+box.addEventListener("input", saveDraft);
 
 box.addEventListener("keydown", (event) => {
   // Enter also picks an input method's candidate. Safari has ended the composition by then, and says 229.
@@ -88,17 +122,21 @@ box.addEventListener("keydown", (event) => {
   composer.requestSubmit();
 });
 
+retry.addEventListener("click", sendAll);
+
 trial.addEventListener("click", ({ target }) => {
-  const { text, event } = target.dataset;
-  if (isBusy() || !(text || event || target === retry)) return;
-  if (target === retry) send();
-  else say(text ? { text } : { event: { type: event } }, target.textContent);
-  if (!target.isConnected || target.hidden) box.focus();
+  const button = target.closest("[data-says]");
+  if (!button || isBusy() || wasJustTapped) return;
+  // The answer may come between the two halves of a double tap, and the second would answer the new question.
+  wasJustTapped = true;
+  setTimeout(() => {
+    wasJustTapped = false;
+    markButtons();
+  }, DOUBLE_TAP_MS);
+  const content = JSON.parse(button.dataset.says);
+  say(content, content.text ?? button.textContent.trim());
 });
 
-scrollToEnd();
-if (unanswered()) {
-  const { shown } = unanswered();
-  if (![...chat().querySelectorAll(".caller")].at(-1)?.textContent.endsWith(shown)) showUnsent(shown);
-  send();
-}
+box.value = sessionStorage.getItem(draftKey) ?? "";
+if (outbox.length) sendAll();
+else setBusy(false);

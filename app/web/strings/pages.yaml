@@ -62,19 +62,7 @@ problem:
   model_call_limit: The limit of model calls is reached. Ask your administrator. | 模型调用已达上限，请联系管理员。
   database_unavailable: The database cannot be reached. Try again in a moment. | 暂时无法连接数据库，请稍后重试。
   log_unreadable: This session's log cannot be read. An auditor can see where it is damaged. | 无法读取此会话的日志。审计员可以查看损坏的位置。
-try:
-  lead: You are the driver. The conversation is in Chinese, and is recorded like any other. | 请以车主的身份报案。这段对话会像真实报案一样被记录。
-  new: New conversation | 新的对话
-  empty: Say what happened, or start with one of these. | 说说发生了什么，或者选一句开始。
-  message: Message | 消息
-  placeholder: Type in Chinese. Enter sends. | 输入消息，按回车发送
-  send: Send | 发送
-  events: Events from the app | 客户端事件
-  waiting: Waiting for the reply… | 正在等待回复…
-  record: Open its record | 查看记录
-  needs_script: The chat needs JavaScript. Allow it for this site. | 对话需要 JavaScript，请为本站启用。
 sessions:
-  search: Session id or claim reference | 会话 ID 或报案号
   any: Any | 全部
   handoff: Hand-off reason | 转人工原因
   flag: Marked | 标记

@@ -1,0 +1,21 @@
+try:
+  lead: You are the driver. The conversation is in Chinese, and is recorded like any other. Tap the answers if you have no Chinese. | 请以车主的身份报案。这段对话会像真实报案一样被记录。
+  new: New conversation | 新的对话
+  flows: Kind of report | 报案类型
+  unfinished: "Unfinished: | 未完成的对话："
+  empty: Say what happened, or start here. | 说说发生了什么，或者从这里开始。
+  start: Start a report | 开始报案
+  answers: Answers | 可选的回答
+  sample: Sample answer | 示例回答
+  message: Message | 消息
+  placeholder: Type in Chinese. Enter sends. | 输入消息，按回车发送
+  send: Send | 发送
+  events: Events from the app | 客户端事件
+  waiting: Waiting for the reply… | 正在等待回复…
+  record: Open its record | 查看记录
+  needs_script: The chat needs JavaScript. Allow it for this site. | 对话需要 JavaScript，请为本站启用。
+# First messages to offer, by the name of a flow.
+opening_accident:
+  1: I ran into the car in front ten minutes ago. Nobody is hurt. | 十分钟前我追尾了前车，人都没事
+  2: I hit a pillar while reversing. | 倒车的时候撞到了柱子
+  3: I was hit, and my leg is bleeding. | 被撞了，我的腿在流血
