@@ -35,6 +35,11 @@ class Token:
 
     def chains_to(self, trusted: Certificates) -> bool:
         """The certificates must have been valid at the stamp's time, and need not be so today."""
+        # Of two roots with one name, OpenSSL may try only the wrong one. So each is also tried alone.
+        alone = ([each] for each in trusted) if len(trusted) > 1 else ()
+        return any(map(self._verifies_with, (trusted, *alone)))
+
+    def _verifies_with(self, trusted: Certificates) -> bool:
         try:
             return VerifierBuilder(roots=list(trusted)).build().verify(self._response, self._imprint[1])
         except (VerificationError, ValueError, KeyError, x509.InvalidVersion, x509.DuplicateExtension):

@@ -9,9 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
+from rfc3161_client import HashAlgorithm, TimestampRequestBuilder
 
 from app.metrics import STAMP_LAG
-from projections.authority import read_certificates
+from app.services.stamping.client import _in_der
+from projections.authority import Token, read_certificates
 from tests.support.authority import stamping_authority
 from tests.support.custody import public_key, run, run_json, superuser, tamper, verdict
 from tests.support.outside_verifier import verify_bundle, verify_stamps
@@ -131,6 +133,15 @@ def test_only_an_authority_that_the_user_names_is_trusted(case, authority, stran
         case.key, case.bundle, "--tsa-cert", stranger.certificate, "--tsa-cert", authority.certificate
     )
     assert "--tsa-cert" in offline(case.key, case.bundle, "--max-stamp-delay", 60, status=2, how=run).stderr
+
+
+def test_roots_of_one_name_are_all_trusted(authority, stranger):
+    both = read_certificates(authority.certificate.read_bytes() + stranger.certificate.read_bytes())
+    request = TimestampRequestBuilder().data(b"any").hash_algorithm(HashAlgorithm.SHA256).build().as_bytes()
+    assert [Token(_in_der(each.reply(request))).chains_to(both) for each in (authority, stranger)] == [
+        True,
+        True,
+    ]
 
 
 def test_a_certificate_is_read_as_people_save_it(case, authority, stranger, offline, tmp_path):
