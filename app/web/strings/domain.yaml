@@ -117,6 +117,7 @@ access:
   inspector: Revealed in the inspector | 在记录页查看原文
   dispute_report: Revealed in a dispute report | 在争议报告中查看原文
   run: Revealed a turn's prompts | 查看某一轮的提示词
+  report: Fetched by another system | 由其他系统读取
   export: Exported | 导出
   export_revealed: Exported with the keys | 连同密钥导出
 role:
