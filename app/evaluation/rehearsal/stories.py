@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, islice, product
 
 from app.evaluation.rehearsal.answers import samples
@@ -22,7 +22,7 @@ class Story:
     values: Mapping[str, FieldValue]
     channel: str | None
     ending: str
-    passes: frozenset[Place]
+    passes: frozenset[Place] = field(repr=False)
 
     def __str__(self) -> str:
         parts = [f"{key}={str(value).lower()}" for key, value in self.values.items()]
