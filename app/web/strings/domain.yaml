@@ -79,6 +79,8 @@ failure:
   turn_abandoned: The turn was abandoned | 本轮被中断
   model_output_unusable: The model's output was unusable | 模型输出不可用
   model_failed: The model failed | 模型调用失败
+  model_filtered: The model server's content filter refused it | 被模型服务的内容审核拦截
+  model_quota_spent: The model account was spent | 模型账户额度已用尽
   model_unavailable: The model was unreachable | 无法连接模型
   model_timeout: The model timed out | 模型超时
   model_call_limit: The limit of model calls was reached | 模型调用已达上限

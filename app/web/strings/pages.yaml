@@ -57,10 +57,12 @@ problem:
   model_required: Drafts need a language model, and this service runs without one. | 起草需要语言模型，而本服务未配置模型。
   opted_out: This customer has opted out of marketing. Take the offer out of the text. | 该客户已退订营销信息，请删去文中的营销内容。
   model_failed: The model failed. Try again. | 模型调用失败，请重试。
+  model_filtered: The model server's content filter refused this. Put it in other words. | 内容被模型服务的审核拦截，请换一种说法。
+  model_quota_spent: The model account's quota is spent. Ask your administrator. | 模型账户额度已用尽，请联系管理员。
   model_unavailable: The model cannot be reached. Try again in a moment. | 暂时无法连接模型，请稍后重试。
   model_timeout: The model took too long. Try again. | 模型响应超时，请重试。
   model_call_limit: The limit of model calls is reached. Ask your administrator. | 模型调用已达上限，请联系管理员。
-  database_unavailable: The database cannot be reached. Try again in a moment. | 暂时无法连接数据库，请稍后重试。
+  database_unavailable: The database is unavailable. Try again in a moment. | 数据库暂时不可用，请稍后重试。
   log_unreadable: This session's log cannot be read. An auditor can see where it is damaged. | 无法读取此会话的日志。审计员可以查看损坏的位置。
 sessions:
   any: Any | 全部
