@@ -3,10 +3,12 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import aclosing
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
+import aiohttp
 import httpx2
 import openai
 
@@ -46,13 +48,13 @@ class OpenAIModel:
         if not (self._api_key.isascii() and self._api_key.isprintable()):
             raise ValueError("AGENT_LLM_API_KEY holds a character that cannot be sent in an HTTP header")
         self._response_format = response_format
+        self._extra_body = dict(extra_body)
+        self._headers: dict[str, Any] = {} if self._api_key else {"Authorization": openai.omit}
         self._options: dict[str, Any] = {
             "model": model,
             # Models that want the newer name refuse a request that has both.
-            "max_tokens": openai.omit if "max_completion_tokens" in extra_body else max_tokens,
-            "temperature": openai.omit if temperature is None else temperature,
-            "extra_body": dict(extra_body),
-            "extra_headers": {} if self._api_key else {"Authorization": openai.omit},
+            "max_tokens": None if "max_completion_tokens" in extra_body else max_tokens,
+            "temperature": temperature,
         }
         self._client = openai.AsyncOpenAI(
             base_url=base_url.rstrip("/").removesuffix("/chat/completions"),
@@ -60,8 +62,8 @@ class OpenAIModel:
             api_key=self._api_key or "unused",
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(
-                limits=httpx2.Limits(max_connections=max_connections, max_keepalive_connections=100),
+            http_client=openai.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=max_connections),
                 follow_redirects=False,
                 event_hooks={"response": [self._raise_for_status]},
             ),
@@ -76,14 +78,14 @@ class OpenAIModel:
             "response_format": self._format_for(schema),
         }
         try:
-            async with self._client.chat.completions.with_streaming_response.create(**request) as response:
-                body = await _read_bounded(response.http_response)
-        except (openai.APITimeoutError, httpx2.TimeoutException) as error:
-            raise self._failure("timeout", repr(error.__cause__ or error)) from None
+            body = await self._post({name: value for name, value in request.items() if value is not None})
         except httpx2.DecodingError as error:
             raise self._failure("malformed", repr(error)) from None
-        except (openai.APIConnectionError, httpx2.RequestError) as error:
-            raise self._failure("unreachable", repr(error.__cause__ or error)) from None
+        except (openai.APIConnectionError, httpx2.RequestError, aiohttp.ClientError) as error:
+            cause = _cause_of(error)
+            raise self._failure(
+                "timeout" if isinstance(cause, TimeoutError) else "unreachable", repr(cause)
+            ) from None
         if len(body) > MAX_BODY_BYTES:
             raise self._failure("malformed", f"The answer is larger than {MAX_BODY_BYTES} bytes")
         return self._completion(body.decode("utf-8-sig", errors="replace"))
@@ -91,9 +93,22 @@ class OpenAIModel:
     async def close(self) -> None:
         await self._client.close()
 
+    async def _post(self, request: dict[str, Any]) -> bytearray:
+        """`chat.completions.create` sends the same, but first walks the request's types at twice the cost."""
+        response = await self._client.post(
+            "/chat/completions",
+            body=request | self._extra_body,
+            # Left to choose, the SDK might send OPENAI_ADMIN_KEY to this server.
+            options={"headers": self._headers, "security": {"bearer_auth": True}},
+            cast_to=httpx2.Response,
+            stream=True,  # so that the body is left unread
+        )
+        async with aclosing(response):
+            return await _read_bounded(response)
+
     def _format_for(self, schema: Mapping[str, Any] | None) -> object:
         if schema is None or self._response_format == "none":
-            return openai.omit
+            return None
         if self._response_format == "json_object":
             return {"type": "json_object"}
         strict = {"strict": True} if fits_strict(schema) else {}
@@ -106,7 +121,7 @@ class OpenAIModel:
         status = response.status_code
         try:
             body = (await _read_bounded(response)).decode(errors="replace")
-        except httpx2.RequestError as error:
+        except (httpx2.RequestError, aiohttp.ClientError) as error:
             body = repr(error)
         wait = _seconds_to_wait(response.headers.get("retry-after", ""))
         raise self._failure(failure_of(status, body), f"HTTP {status}: {body}", retry_after=wait)
@@ -154,6 +169,13 @@ async def _read_bounded(response: httpx2.Response) -> bytearray:
         if len(body) > MAX_BODY_BYTES:
             break
     return body
+
+
+def _cause_of(error: BaseException) -> BaseException:
+    """The SDK's transport calls a dropped connection a time-out, so aiohttp's own error is sought."""
+    while error.__cause__ and not isinstance(error, aiohttp.ClientError):
+        error = error.__cause__
+    return error
 
 
 def _text_of(content: object) -> str | None:

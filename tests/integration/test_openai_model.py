@@ -108,6 +108,12 @@ async def test_with_no_key_none_is_borrowed_from_the_environment(monkeypatch):
     assert "Authorization" not in server.headers[0]
 
 
+async def test_an_admin_key_in_the_environment_is_never_sent(monkeypatch):
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "sk-for-another-server")
+    _, server = await exchange("好", api_key="sk-1")
+    assert server.headers[0].get_all("Authorization") == ["Bearer sk-1"]
+
+
 async def test_a_key_that_no_header_can_carry_is_refused_at_once():
     with pytest.raises(ValueError, match="AGENT_LLM_API_KEY"):
         await exchange("好", api_key="“sk-1”")
