@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
+from projections.canonical import canonical
 from projections.chain import BrokenChain
+from projections.copying import replace
 from projections.envelope import FORMAT, Envelope, hash_of
 from projections.erasure import keys_listed
 from projections.events import Event, Recorded, event_from
@@ -71,7 +73,7 @@ def encode(
             hash=b"",
             signature=None,
         )
-        previous = hash_of(envelope, previous)
+        previous = hash_of(envelope, previous, canonical)
         signature = signer.sign(head_statement(stream, seq, previous)) if seq == last else None
         envelopes.append(replace(envelope, hash=previous, signature=signature))
     some = tuple(seq for event in events if isinstance(event, ConversationsErased) for seq in event.keys)

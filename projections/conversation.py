@@ -1,12 +1,13 @@
 """The state of one conversation, as a fold of its events."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from projections import case as cases
 from projections.case import Case, is_handoff
+from projections.copying import replace
 from projections.events import Recorded
 from projections.events.desk import AdvisorReplied, CaseEvent, CaseTaken, HandedBack
 from projections.events.session import (
@@ -38,7 +39,7 @@ Role = Literal["caller", "assistant", "advisor"]
 Ending = Literal["deleted", "erased"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Message:
     seq: int
     role: Role
@@ -68,7 +69,7 @@ class Message:
         return self.first_sent or self.seq
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Conversation:
     number: int
     stage: str = "1001"

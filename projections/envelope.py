@@ -8,11 +8,13 @@ from typing import Any
 
 import rfc8785
 
+from projections.canonical import Dumps
+
 FORMAT = 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Envelope:
     stream: str
     seq: int
@@ -31,7 +33,7 @@ class Envelope:
     signature: bytes | None
 
 
-def hash_of(envelope: Envelope, previous: bytes | None) -> bytes:
+def hash_of(envelope: Envelope, previous: bytes | None, dumps: Dumps = rfc8785.dumps) -> bytes:
     """Raises ValueError for data that the format does not allow."""
     _refuse_floats(envelope.data)
     parts = [
@@ -48,7 +50,7 @@ def hash_of(envelope: Envelope, previous: bytes | None) -> bytes:
         None if envelope.key_commitment is None else envelope.key_commitment.hex(),
         envelope.key_id,
     ]
-    return hashlib.sha256(rfc8785.dumps(parts)).digest()
+    return hashlib.sha256(dumps(parts)).digest()
 
 
 def microseconds(instant: datetime) -> int:

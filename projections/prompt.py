@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, TypedDict
 
-import rfc8785
-
+from projections.canonical import canonical
 from projections.events import Event
 from projections.events.attempt import Quoted, Segment
 from projections.events.desk import HandedBack
@@ -71,7 +70,7 @@ def alternating(request: Iterable[Segment], lines: Mapping[int, Line]) -> tuple[
 
 
 def digest_of_request(messages: Sequence[ChatMessage]) -> str:
-    return _digest(rfc8785.dumps([[message["role"], message["content"]] for message in messages]))
+    return _digest(canonical([[message["role"], message["content"]] for message in messages]))
 
 
 def digest_of_template(text: str) -> str:

@@ -1,9 +1,10 @@
 """The idempotency keys that a stream has seen."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from projections.copying import replace
 from projections.events import Recorded
 from projections.events.attempt import RunClosed
 from projections.events.custody import ErasureOrdered
@@ -11,7 +12,7 @@ from projections.events.drafts import DraftsFailed, DraftsRequested
 from projections.events.session import ClientWrite, MessageReceived, SessionErased, TurnFailed
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Request:
     """A write that came with an idempotency key."""
 

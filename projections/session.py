@@ -1,11 +1,12 @@
 """The state of a session: its conversations, and what outlasts them."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from projections import conversation
 from projections.conversation import Conversation, Ending, erased
+from projections.copying import replace
 from projections.events import Event, Recorded
 from projections.events.custody import ConversationsErased, ErasureOrdered, HoldLifted, HoldPlaced
 from projections.events.desk import CaseEvent
@@ -23,7 +24,7 @@ from projections.notices import notices_of
 from projections.requests import Requests
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Session:
     conversations: int = 0
     started_seq: int = 0

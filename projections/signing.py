@@ -9,6 +9,7 @@ import rfc8785
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from projections.canonical import canonical
 from projections.envelope import Envelope
 
 PublicKeys = Mapping[str, Ed25519PublicKey]
@@ -44,12 +45,12 @@ class Signer:
         self.key_id = key_id_of(self.public_key)
 
     def sign(self, statement: Statement) -> bytes:
-        return self._private_key.sign(_message(statement, self.key_id))
+        return self._private_key.sign(canonical(_message(statement, self.key_id)))
 
 
 def is_signed(statement: Statement, key_id: str, signature: bytes, keys: PublicKeys) -> bool:
     try:
-        keys[key_id].verify(signature, _message(statement, key_id))
+        keys[key_id].verify(signature, rfc8785.dumps(_message(statement, key_id)))
     except (KeyError, InvalidSignature, rfc8785.CanonicalizationError):
         return False
     return True
@@ -67,6 +68,6 @@ def by_key_id(keys: Iterable[Ed25519PublicKey]) -> PublicKeys:
     return {key_id_of(key): key for key in keys}
 
 
-def _message(statement: Statement, key_id: str) -> bytes:
+def _message(statement: Statement, key_id: str) -> list[Any]:
     tag, *parts = statement
-    return rfc8785.dumps([tag, key_id, *parts])
+    return [tag, key_id, *parts]

@@ -1,7 +1,7 @@
 """What a caller sends: text, or a client event."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any
 
@@ -35,7 +35,8 @@ class Utterance:
 
     def as_sent(self) -> dict[str, Any]:
         """For a request's fingerprint. Stored fingerprints have no key for a choice that was not made."""
-        return {name: value for name, value in asdict(self).items() if name != "choice" or value is not None}
+        sent = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: value for name, value in sent if name != "choice" or value is not None}
 
     def among(self, choices: Iterable[Choice]) -> "Utterance | None":
         """A tap, with the label and the exact value of its choice. None if it is none of these."""

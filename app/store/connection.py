@@ -11,6 +11,7 @@ from typing import Any, Self
 import psycopg
 from cachetools import LRUCache
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import Format
 
 Row = tuple[Any, ...]
 Parameters = Sequence[Any] | Mapping[str, Any] | None
@@ -21,6 +22,15 @@ _CURSORS_KEPT = 32
 
 class NoAnswer(psycopg.OperationalError):
     """The deadline passed. The statement may have taken effect, or may do so later."""
+
+
+class Numbered(str):
+    """A statement with PostgreSQL's own placeholders. psycopg parses many `%s` anew each time."""
+
+    @classmethod
+    def of(cls, statement: str) -> Self:
+        first, *rest = statement.split("%s")
+        return cls(first + "".join(f"${number}{text}" for number, text in enumerate(rest, 1)))
 
 
 def connection_options(url: str) -> dict[str, Any]:
@@ -52,7 +62,9 @@ class Connection(psycopg.AsyncConnection[Row]):
     ) -> list[Row]:
         cursor = self._cursors.get(statement)
         if cursor is None:
-            cursor = self._cursors[statement] = self.cursor(binary=True)
+            cursor = psycopg.AsyncRawCursor(self) if isinstance(statement, Numbered) else self.cursor()
+            cursor.format = Format.BINARY
+            self._cursors[statement] = cursor
         with self.deadline(seconds):
             await cursor.execute(statement, parameters)
         rows = await cursor.fetchall() if cursor.rownumber is not None else []

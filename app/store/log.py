@@ -22,6 +22,7 @@ from app.store.keyring import CannotUnwrap, Keyring, Wrapped, data_key_name
 from app.store.schema import events as events_table
 from app.store.service_keys import ServiceKeys
 from app.store.statements import READ_TAIL, append_statement
+from projections.canonical import canonical
 from projections.chain import BrokenChain, check_chain
 from projections.codec import DataKeys, Decoder, encode
 from projections.conversation import Conversation
@@ -230,7 +231,9 @@ class Log:
         stream, fold = known.stream, known.fold
         try:
             # The next append signs this head, and must not lend that signature to a forged history.
-            check_chain(stream, tail, self.keys.public_keys, after=known.head, every_signature=False)
+            check_chain(
+                stream, tail, self.keys.public_keys, after=known.head, every_signature=False, dumps=canonical
+            )
             new_keys = {seq: key for seq, key in wrapped.items() if seq > known.seq}
             decoder = Decoder(self.unwrap(stream, new_keys), known.data_key)
             state = reduce(fold.evolve, decoder.decode(tail), known.state)

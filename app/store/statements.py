@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+import orjson
 from psycopg.types.json import Jsonb
 
+from app.store.connection import Numbered
 from app.store.feed import NOTICE_COLUMNS, notice_id
 from app.store.keyring import Wrapped
 from app.store.service_keys import ServiceKeys
@@ -65,7 +67,7 @@ def append_statement(
     parameters = [*_outbox_values(append, notices), *_listing_values(stream, listings, service_keys)]
     for event in append.envelopes:
         parameters += (stream, event.seq, event.format, event.type, event.version, at, event.actor)
-        parameters += (Jsonb(event.data), event.sealed, event.key_commitment, event.key_id)
+        parameters += (Jsonb(event.data, orjson.dumps), event.sealed, event.key_commitment, event.key_id)
         parameters += (event.hash, event.signature)
     parameters += (stream, last.seq, at, at, summary.stage, summary.reason, list(summary.flags))
     # A head that has gone missing comes back as neither listed nor noticed.
@@ -133,7 +135,7 @@ def _text(
         steps.append(_DESTROY_KEYS)
     if destroys_some:
         steps.append(_DESTROY_SOME_KEYS)
-    return f"WITH {', '.join(steps)} {_EXPECT_HEAD if expects_head else 'SELECT 1'}"
+    return Numbered.of(f"WITH {', '.join(steps)} {_EXPECT_HEAD if expects_head else 'SELECT 1'}")
 
 
 def _rows(count: int, columns: int) -> str:

@@ -16,8 +16,8 @@ _FACTS = re.compile(
     r"|^在(?P<location>\w+路口)|(?P<vehicle_count>一共两辆车)"
     r"|(?P<has_non_motor>没有非机动车)|(?P<at_scene>我还在现场)"
     r"|(?P<party1_plate>沪\w{6})|(?P<party2_plate>苏\w{6})|(?P<party1_damage>前保险杠)|(?P<party2_damage>后备箱)"
-    r"|我叫(?P<party1_name>\w+)\D+(?P<party1_id_tail>\d+)\D+(?P<party1_phone_tail>\d+)"
-    r"|对方叫(?P<party2_name>\w+)\D+(?P<party2_id_tail>\d+)\D+(?P<party2_phone_tail>\d+)"
+    r"|我叫(?P<party1_name>\w+)，身份证尾号(?P<party1_id_tail>\d+)，手机尾号(?P<party1_phone_tail>\d+)"
+    r"|对方叫(?P<party2_name>\w+)，身份证尾号(?P<party2_id_tail>\d+)，手机尾号(?P<party2_phone_tail>\d+)"
 )
 _NOT_AS_QUOTED = {"has_injury": False, "vehicle_count": 2, "has_non_motor": False, "at_scene": True}
 _TOPICS = {"多久": "how_long", "保费": "premium", "材料": "papers", "修车": "repair"}
