@@ -76,6 +76,46 @@ def test_a_claim_s_life_is_told_in_order_and_with_nothing_personal(api, url, fee
     assert Consumer(api).wait_for(len(told), session.id).of(session.id) == told
 
 
+def test_a_correction_after_the_end_reaches_the_report_whoever_makes_it(api, feed, session):
+    def told():
+        fields = ok(api.get(f"/sessions/{session.id}/report"))["fields"]
+        return news(feed), fields["hphm1"]["value"]
+
+    def advisor(action, **body):
+        ok(api.post(f"/sessions/{session.id}/{action}", json=body))
+
+    play(session, TWO_VEHICLES)
+    assert told() == (["claim.finished"], "沪A12345")
+    session.say("我的车牌说错了，是沪A54321")
+    assert news(feed) == ["claim.changed"]
+    session.say("对")
+    assert told() == (["claim.changed"], "沪A54321")
+    hand_off(api, session.id)
+    feed.drain()
+    advisor("take")
+    advisor("fields", values={"ywrysw": False})
+    advisor("hand_back")
+    assert (news(feed), session.resume()["stageCode"]) == (["claim.changed"], "0000")
+    session.delete()
+    advisor("fields", values={"hphm1": "沪A99999"})
+    assert told() == (["claim.deleted", "claim.changed"], "沪A99999")
+
+
+def test_erasing_a_customer_is_told_for_that_conversation_alone_and_with_its_flow(api, feed, session):
+    ok(session.post("/chat", text="你好", flow="glass", customerId=f"first-{session.id}"))
+    session.delete()
+    ok(session.post("/chat", text="你好", customerId=f"second-{session.id}"))
+    feed.drain()
+    ok(api.post(f"/customers/first-{session.id}/erase"))
+    [item] = feed.read()
+    assert (item["type"], item["data"]["conversation"], item["data"]["flow"]) == ("claim.erased", 1, "glass")
+    reports = [ok(api.get(f"/sessions/{session.id}/report?conversation={n}")) for n in (1, 2)]
+    assert [(it["erased"], it["customerId"]) for it in reports] == [
+        (True, None),
+        (False, f"second-{session.id}"),
+    ]
+
+
 def test_what_changes_nothing_is_no_notice(api, feed, session):
     ok(session.post("/set_info", "once", values={"ywrysw": True, "jdcsl": 2}))
     assert news(feed) == ["claim.handed_off"]
