@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from app.api.requests import ChatRequest
+from app.api.waiting import while_connected
 from app.api.wire import IdempotencyKey, SessionId
 from app.errors import Code, Problem
 from app.intake.choices import choices_for, input_for, may_skip
@@ -17,8 +18,9 @@ from app.services.audit.whole_numbers import record_whole_numbers
 from app.services.chat import chat
 from app.web.glosses import glosses, openings, sample_answer
 from app.web.rendering import link
-from app.web.routing import Blank, page_router, see_other
+from app.web.routing import Blank, Session, page_router, see_other
 from app.web.visit import ClaimsApp, TheVisit, Visit
+from app.web.waiting import Seconds, outdated
 from projections.conversation import Conversation
 from projections.streams import SESSION_ID, run_id
 
@@ -55,6 +57,20 @@ async def say(
     return await _trial(visit, body.session_id, None, is_whole_page=False)
 
 
+@router.get("/ui/try/wait")
+async def wait_for_trial(
+    _: ClaimsApp, visit: TheVisit, session: Session, seq: int, wait: Seconds = 0
+) -> Response:
+    """So that the page shows an advisor's words as they come."""
+    _require_trial(session)
+    snapshot = await visit.service.session(session)
+    if snapshot.seq != seq:
+        return outdated(True)
+    return outdated(
+        await while_connected(visit.request, visit.service.watcher.wait(snapshot.stream, seq, wait))
+    )
+
+
 def _require_trial(session_id: str) -> None:
     """A mistyped address must not show a real caller's words, or add to their claim."""
     if not session_id.startswith(_PREFIX):
@@ -73,6 +89,7 @@ async def _trial(visit: Visit, session_id: str, flow_name: str | None, *, is_who
     response = visit.render(
         "try.html" if is_whole_page else "parts/trial.html",
         session_id=session_id,
+        seq=snapshot.seq,
         conversation=conversation,
         flow=flow,
         offered=service.flows.offered,

@@ -210,6 +210,9 @@ def test_a_draft_survives_a_reload_and_an_unfinished_trial_is_found_again(trial,
 
 def test_a_tap_that_is_refused_holds_up_nothing(trial):
     caller = trial(may_fail=("422",))
+    # The page has not yet heard of the delete.
+    caller.page.route("**/ui/try/wait?*", lambda _: None)
+    caller.page.reload()
     caller.tap(caller.button("Start a report"))
     caller.session.delete()
     caller.page.locator("#answers button").first.click()

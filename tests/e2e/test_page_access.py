@@ -15,6 +15,7 @@ ALLOWED = {
     "GET /": set(ROLES),
     "GET /ui/how": set(ROLES),
     **{f"{method} /ui/try": {"app"} for method in ("GET", "POST")},
+    "GET /ui/try/wait": {"app"},
     **{f"GET /ui/{page}": {"auditor"} for page in ("sessions", "reports", "reports/csv")},
     **{
         f"{method} /ui/{page}": {"auditor"}

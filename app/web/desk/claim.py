@@ -26,10 +26,10 @@ from app.services.service import Service
 from app.web.desk import forms
 from app.web.desk.forms import DeskForm, Seq
 from app.web.desk.queue import JUST_CLOSED
-from app.web.desk.waiting import Seconds, outdated
 from app.web.rendering import link
 from app.web.routing import Session, page_router, see_other
 from app.web.visit import Advisor, TheVisit
+from app.web.waiting import Seconds, outdated
 
 router = page_router()
 

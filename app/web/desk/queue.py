@@ -12,9 +12,9 @@ from fastapi import Query, Response
 from app.api.waiting import while_connected
 from app.services.desk.queue import Queue, read_backlog, read_closed, read_queue
 from app.services.service import Service
-from app.web.desk.waiting import Seconds, outdated
 from app.web.routing import page_router
 from app.web.visit import Advisor, TheVisit
+from app.web.waiting import Seconds, outdated
 from projections.text import storable
 
 router = page_router()

@@ -85,6 +85,32 @@ function show(piece) {
   if (document.activeElement === document.body && matchMedia("(pointer: fine)").matches) box.focus();
 }
 
+/** Shows what others write to the conversation. A hidden tab holds no connection, since a browser has few. */
+async function follow() {
+  const headers = { "X-CSRF-Token": document.querySelector("meta[name=csrf]").content };
+  for (;;) {
+    const query = new URLSearchParams({ session: trial.dataset.session, seq: chat().dataset.seq, wait: document.hidden ? 0 : 25 });
+    const { status } = await fetch(`/ui/try/wait?${query}`, { headers }).catch(() => ({}));
+    if (status === 401 || status === 403) return;
+    if (status === 200 && (await showNews())) continue;
+    if (status !== 204 || document.hidden) await new Promise((resolve) => setTimeout(resolve, status === 200 ? 300 : 2000));
+  }
+}
+
+async function showNews() {
+  // A message on its way brings the news with its answer.
+  if (isBusy()) return false;
+  const [shown, asked] = [chat(), chat().lastElementChild.textContent];
+  const { status, piece } = await fetchPiece(location.href);
+  if (status !== 200 || isBusy() || chat() !== shown) return false;
+  if (piece.getElementById("chat").dataset.seq === shown.dataset.seq) return true;
+  show(piece);
+  if (chat().lastElementChild.textContent !== asked) announcer.textContent = chat().lastElementChild.textContent;
+  showUnsent();
+  markButtons();
+  return true;
+}
+
 function showUnsent() {
   const unsent = outbox.filter((message) => !message.isRecorded);
   chat().querySelectorAll(unsent.length ? ".opening, .unsent" : ".unsent").forEach((each) => each.remove());
@@ -140,3 +166,4 @@ trial.addEventListener("click", ({ target }) => {
 box.value = sessionStorage.getItem(draftKey) ?? "";
 if (outbox.length) sendAll();
 else setBusy(false);
+follow();

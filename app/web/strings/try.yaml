@@ -5,6 +5,7 @@ try:
   unfinished: "Unfinished: | 未完成的对话："
   empty: Say what happened, or start here. | 说说发生了什么，或者从这里开始。
   start: Start a report | 开始报案
+  with_advisor: An advisor is with you | 理赔顾问正在为您服务
   answers: Answers | 可选的回答
   sample: Sample answer | 示例回答
   message: Message | 消息

@@ -1,4 +1,4 @@
-"""How an open page learns that it is out of date. live.js is the other half."""
+"""How an open page learns that it is out of date."""
 
 from typing import Annotated
 
