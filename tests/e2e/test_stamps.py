@@ -17,6 +17,7 @@ from projections.authority import Token, read_certificates
 from tests.support.authority import stamping_authority
 from tests.support.custody import public_key, run, run_json, superuser, tamper, verdict
 from tests.support.outside_verifier import verify_bundle, verify_stamps
+from tests.support.pages import Visitor
 from tests.support.postgres import migrated_database
 from tests.support.serving import PATIENCE, claimlog, environment_for, eventually, metric, serving, sql
 
@@ -248,15 +249,30 @@ def test_a_history_signed_again_with_the_real_master_key_is_exposed_by_its_stamp
     assert "over the limit of 15 min" in offline(key, forged, *strict, status=1)["reason"]
 
 
-def test_a_forger_gains_nothing_by_leaving_the_changed_events_unstamped(
-    case, authority, offline, monkeypatch
-):
+@pytest.fixture
+def next_month(monkeypatch):
     class NextMonth(datetime):
         @classmethod
         def now(cls, zone):
             return datetime.now(zone) + timedelta(30)
 
     monkeypatch.setattr("app.cli.proof.verify.datetime", NextMonth)
+
+
+def test_an_archive_still_passes_later_although_its_own_export_has_no_stamp(
+    case, authority, next_month, tmp_path
+):
+    with Visitor(case.api.port) as auditor:
+        (path := tmp_path / "evidence.zip").write_bytes(
+            auditor.submit("/ui/export?session=neighbour-0", whole="true").content
+        )
+    strict = ("--tsa-cert", authority.certificate, "--max-stamp-delay", "1h")
+    assert run_json(None, "verify", path, "--public-key", case.key, *strict)["alsoVerified"] == [
+        "access/neighbour-0"
+    ]
+
+
+def test_a_forger_gains_nothing_by_leaving_the_changed_events_unstamped(case, authority, offline, next_month):
     strict = ("--tsa-cert", authority.certificate, "--max-stamp-delay", "１ d")
     assert (
         "event 5 has had no time stamp for 30 d"

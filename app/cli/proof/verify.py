@@ -14,7 +14,7 @@ from app.cli.proof.words import Json, find_photos, lines_of, opened_events, what
 from projections.authority import Certificates
 from projections.signing import PublicKeys
 from projections.stamps import Demand, Stamped, in_words
-from projections.streams import session_stream
+from projections.streams import ACCESS, session_stream
 from projections.verification import Verdict
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ class Verifier:
             return self._report(Verdict(None, reason=f"{path} is not an evidence bundle: {error}"))
         for other in others:
             # An export is itself the last event of the access stream, so that cannot have a stamp yet.
-            verdict = other.verify(keys, [], replace(demand, is_required=False))
+            now = None if other.stream.startswith(ACCESS) else demand.now
+            verdict = other.verify(keys, [], replace(demand, is_required=False, now=now))
             if not verdict.ok:
                 return self._report(verdict, other.exported_at.tzinfo)
             events = opened_events(other.stored(), other.exported_at.tzinfo) if words else []
