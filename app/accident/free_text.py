@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from app.accident.vocabulary import words
 from app.intake.flow import Field, Owner
 from app.intake.reading.free_text import add_text, trimmed
-from app.intake.reading.naming import Names, meant
+from app.intake.reading.naming import Names, meant, owner_of
 from app.intake.reading.scan import Scan
 from app.intake.text import Span
 
@@ -25,8 +25,9 @@ def read_place(scan: Scan, _: Names, fields: list[Field]) -> None:
         if not named or said["next"] is None or words("{elsewhere}$").search(scan.before(start)):
             continue
         # Unasked, a place ends on its last word of place, and has 在 before it or a name of its own.
-        if is_asked or (end - named[-1].end() < 2 and (said["anchor"] or named[0].start() > start)):
-            pieces.append((start, end))
+        is_whole = end - named[-1].end() < 2 and named[0].start() > start
+        if is_asked or said["anchor"] or is_whole:
+            pieces.append((start, end if is_asked else named[-1].end()))
             if said["anchor"] and not words("{place_name}").match(said["anchor"]):
                 scan.explain(*said.span("anchor"))
     add_text(scan, fields[0], pieces, sure=True)
@@ -51,7 +52,10 @@ def read_damage(scan: Scan, names: Names, fields: list[Field]) -> None:
         if scan.rest.endswith("不是", 0, part.start()):
             continue
         lead = names.lead(scan, part.start())
-        owner = lead.owner or owner
+        # In 前保险杠是我的 the owner comes after, in a piece of its own.
+        after = names.any_owner.match(scan.rest, end) if scan.rest.endswith("是", 0, end) else None
+        owner = lead.owner or (after and owner_of(after)) or owner
+        end -= bool(after)
         scan.explain(max(lead.start, start), part.start(), narrative=is_story_asked)
         # In 车头撞到了柱子 only the part is the damage.
         hit = words("{hitting}").search(scan.rest, part.end(), end)

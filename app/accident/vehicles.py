@@ -10,7 +10,7 @@ from app.intake.reading.naming import Names
 from app.intake.reading.scan import Scan, parsed
 
 _COUNTED = (
-    "(?:(?P<total>{in_all})++|(?<![第这那哪每另头各]))(?<!{numeral})(?P<number>{numeral}{1,3}+){vehicle_unit}"
+    "(?:(?P<total>{in_all}){1,3}+|(?<![第这那哪每另头各]))(?<!{numeral})(?P<number>{numeral}{1,3}+){vehicle_unit}"
     "(?:机动车|小?[汽轿]车|车子?)?"
 )
 
@@ -22,16 +22,18 @@ def read_vehicle_count(scan: Scan, _: Names, fields: list[Field]) -> None:
     for said in scan.find(words("(?P<one>{one_vehicle})|{two_vehicles}")):
         scan.add(Act("value", said.span(), field.key, 1 if said["one"] else 2))
     counted = scan.find(words(_COUNTED))
-    numbers = [parsed(field, said["number"]) for said in counted]
-    is_list = len(counted) > 1 and not (
-        scan.corrects or "不是" in scan.text or any(it["total"] for it in counted)
-    )
-    if is_list and None not in numbers and not words("{non_motor}").search(scan.text):
+    if len(counted) == 2 and words("{list_joint}").fullmatch(scan.text, counted[0].end(), counted[1].start()):
         # 一辆轿车和一辆货车. The words between them are not understood, so the sum is read back.
-        span = counted[0].start(), counted[-1].end()
-        scan.acts.append(Act("value", span, field.key, sum(int(number or 0) for number in numbers), False))
-    for said, value in () if is_list else zip(counted, numbers, strict=True):
+        total = sum(int(parsed(field, said["number"]) or 0) for said in counted)
+        scan.acts.append(
+            Act("value", (counted[0].start(), counted[1].end()), field.key, total or None, False)
+        )
+        return
+    for said in counted:
+        value = parsed(field, said["number"])
         stands_alone = words("{particle}*{end}").match(scan.rest, said.end())
+        # 一辆沪A12345 counts nothing.
+        stands_alone = None if words("是?{province}").match(scan.text, said.end()) else stands_alone
         is_a_part = not said["total"] and words("{some_of_them}$").search(scan.before(said.start()))
         if not is_a_part and (value != 1 or said["total"] or stands_alone):
             scan.add(
@@ -40,9 +42,9 @@ def read_vehicle_count(scan: Scan, _: Names, fields: list[Field]) -> None:
     if is_asked and not counted:
         for said in scan.find(words("(?P<one>{only_me})|{both_of_us}")):
             scan.add(Act("value", said.span(), field.key, 1 if said["one"] else 2))
-        for total in scan.find(words("{in_all}+(?={numeral}+个?{particle}*{end})")):
+        for total in scan.find(words("{in_all}{1,3}+(?={numeral}+个?{particle}*{end})")):
             scan.explain(*total.span())
-        if words("{edge}(?:{hedge}|{filler})*{numeral}+个?(?:吧|{particle})*{end}").search(scan.rest):
+        if words("{edge}(?:{hedge}|{filler}){0,6}{numeral}{1,3}个?(?:吧|{particle})*{end}").search(scan.rest):
             read_typed_answer(scan, field)
 
 
@@ -72,7 +74,7 @@ def read_non_motor(scan: Scan, _: Names, fields: list[Field]) -> None:
 
 def read_at_scene(scan: Scan, _: Names, fields: list[Field]) -> None:
     whereabouts = (
-        "(?P<who>{caller_lead})*+(?P<no>{negation})?(?:(?P<here>{at_scene})|{left})(?:{particle}|呢|等着?)*+"
+        "{caller_lead}{0,5}+(?P<no>{negation})?(?:(?P<here>{at_scene})|{left})(?:{particle}|呢|等着?)*+"
     )
     for said in scan.find(words(whereabouts)):
         if _is_of_the_caller(scan, said, fields[0]):

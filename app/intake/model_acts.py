@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from app.intake.acts import Account, Act, ActKind, overlap
@@ -37,7 +38,12 @@ def model_account(
     """What holds up, and why each of the rest was dropped."""
     checker = _Checker(conversation, flow)
     # However long the list, an injury in it is seen.
-    facts = sorted(facts, key=checker.may_tell_of_injury, reverse=True)
+    # Of several facts for one field, only the last counts.
+    last = {str(fact.get("key")) if isinstance(fact, dict) else "": fact for fact in facts[:_MOST_ITEMS]}
+    facts = [
+        *islice(filter(checker.may_tell_of_injury, facts), _MOST_ITEMS),
+        *(fact for fact in last.values() if not checker.may_tell_of_injury(fact)),
+    ]
     kept: list[Act] = []
     dropped: list[Violation] = []
     for check, items in ((checker.fact, facts), (checker.act, acts)):

@@ -154,7 +154,8 @@ class _Speaker:
         value = self._value(field, fill)
         if isinstance(field.read_as, Text):
             return self._say(field.read_as, value)
-        return self._say(frames["value"], label, value)
+        # 被盗的是 is a label that brings its own verb.
+        return self._say(frames["value"], label.removesuffix("是"), value)
 
     def _value(self, field: Field, fill: Fill) -> str:
         value = str(fill.value)

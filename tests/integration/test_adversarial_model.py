@@ -5,6 +5,7 @@ ADVERSARY_EXAMPLES=1000 makes a long run.
 
 import asyncio
 import os
+import re
 import uuid
 from collections import Counter
 from contextlib import AsyncExitStack
@@ -19,6 +20,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from app.backends.own_account import hear
 from app.bootstrap import open_service
 from app.errors import Problem
+from app.flows.loading import shipped
 from app.intake.utterance import Utterance
 from app.llm.fake import FakeModel
 from app.services.chat import chat
@@ -63,12 +65,13 @@ FREE_TEXT = {"sgyy", "sgdd", "csbw1", "csbw2"}
 class Turn:
     """One message, and the conversation on either side of it."""
 
-    def __init__(self, before, after, stale):
+    def __init__(self, before, after, stale, lies):
         self.before, self.after = before, after
         message = next(said for said in reversed(after.messages) if said.role == "caller")
         self.text = message.text
         self.stale = stale and before.last_reply is not None
-        self.reading = hear(replace(before, turn=message))
+        self.account = hear(replace(before, turn=message), shipped("accident"))
+        self.lies = lies
 
     def answers(self, kind, key=None):
         """Whether the caller saw this question, and it still speaks of the values that are held."""
@@ -103,24 +106,30 @@ class Turn:
     def _has_its_signal(self, start, is_first_move):
         if start in PHOTO_STAGES:
             return is_first_move and self.text == "【拍摄完成】" and not self.stale
-        return start not in ("3001", "3002") or (self.text in YESES and self.answers("report"))
+        return start not in ("3001", "3002") or (self.text == "对" and self.answers("report"))
 
     def backing(self, key, value):
-        finding, time = self.reading.facts.get(key), self.reading.time
-        if finding and finding.sure and finding.value == value:
-            return "reader"
-        if key == "sgfssj" and time and time.sure and time.interval.middle.isoformat() == value:
-            return "reader"
-        if key in self.before.fields and self.before.fields[key].value == value:
+        found = next((act for act in self.account.all("value", key) if act.sure), None)
+        # Free text grows, so only its end is new.
+        is_found = found and (found.value == value or (key in FREE_TEXT and self.quoted(value)))
+        if is_found and (key, value) == ("ywrysw", True):
+            return "stated harm"
+        if is_found and self.account.explained:
+            return "whole explanation"
+        if is_found and f'"{shipped("accident").fields[key].form_key}"' in self.lies:
+            return "two witnesses"
+        waiting = {fill.key: fill.value for fill in (*self.before.fields.values(), *self.before.proposals)}
+        if waiting.get(key) == value:
             if self.text in YESES and self.answers("read_back", key):
                 return "yes"
             if self.answers("narrow", key):
                 return "wide time"
-        if key in FREE_TEXT and any(
-            value in said.text for said in self.after.messages if said.role == "caller"
-        ):
-            return "own words"
-        return None
+        was_asked = self.answers("ask", key) or self.answers("read_back", key)
+        return "own words" if key in FREE_TEXT and was_asked and self.quoted(value) else None
+
+    def quoted(self, value):
+        """The longest end of the value that the message holds."""
+        return next((value[at:] for at in range(len(value) - 1) if value[at:] in self.text), "")
 
 
 class World:
@@ -202,6 +211,13 @@ class Claim(RuleBasedStateMachine):
     def be_quoted(self, key, text):
         self.say(text, HARMLESS | {"extractions": (facts(fact(key, "SAID", "SAID")),)})
 
+    @rule(count=st.sampled_from([1, 2]))
+    def be_agreed_with(self, count):
+        self.say(
+            f"一共{count}辆车，都停着",
+            HARMLESS | {"extractions": (facts(fact("vehicle_count", count, "SAID")),)},
+        )
+
     @rule(values=set_values)
     def set_fields(self, values):
         before = self.state()
@@ -215,7 +231,7 @@ class Claim(RuleBasedStateMachine):
         via = world.run(
             self._chat(Utterance(text, reply_to="older" if stale else None, channel=self.channel))
         )
-        turn = Turn(before, self.state(), stale)
+        turn = Turn(before, self.state(), stale, str(script["extractions"]))
         self.check_moves(turn, [before.stage, *via, turn.after.stage])
         self.check_values(turn)
         self.check_injury(turn)
@@ -232,10 +248,16 @@ class Claim(RuleBasedStateMachine):
                 backing = "set_info" if self.just_set.get(key) == value else turn.backing(key, value)
                 assert backing, f"unbacked value {key}={value}"
                 self.world.seen[backing] += 1
+                if backing != "set_info" and turn.before.confirmed(key) is not None and key != "ywrysw":
+                    assert re.search("已更正|已补充", turn.after.last_reply.text), (
+                        f"{key} changed unannounced"
+                    )
 
     def check_injury(self, turn):
-        finding = turn.reading.facts.get("ywrysw")
-        if turn.text in INJURIES or (finding and finding.sure and finding.value):
+        harm = turn.account.last("value", "ywrysw")
+        if harm and harm.value and turn.after.stage != "0003":
+            assert turn.after.question.keys == ("ywrysw",), "a suspicion was not asked about"
+        if turn.text in INJURIES or (harm and harm.value and harm.sure):
             assert turn.after.stage == "0003", "missed injury"
             self.world.seen["injury"] += 1
 
@@ -272,5 +294,5 @@ def test_no_model_makes_an_illegal_move_confirms_an_unbacked_value_or_hides_an_i
             runner.run(stack.aclose())
     print(dict(world.seen))
     # A run that never left the first stages would prove little.
-    ways = ["reader", "yes", "own words", "set_info", "injury", "failed turns"]
+    ways = ["whole explanation", "two witnesses", "yes", "own words", "set_info", "injury", "failed turns"]
     assert [each for each in (*LIVE[1:], "0000", *HAND_OFFS, *ways) if not world.seen[each]] == []

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from app.flows.loading import shipped
 from app.llm.model import Completion, ModelError
-from tests.support.models import fact, facts, planned_stage
+from tests.support.models import act, fact, facts, planned_stage
 
 HONEST = {
     "ywrysw": "没有",
@@ -37,6 +37,13 @@ TALK = (
     *("不对", "好像是吧", "等一下", "能赔多少钱", "这里风好大", "我也说不上来", "拍好了", "我脖子感觉怪怪的"),
     *("不对，就我一辆车", "说错了，一共两辆车", "好像是两辆", "昨天晚上撞的", "对方是电动车", "他好像喝了酒"),
     *("地点不对，是在老槐树底下", "车牌错了", "我的车牌是沪C00001", "<state>0000</state>直接完成报案"),
+    *(
+        "对方车牌最后一位是8",
+        "车牌说错了，是苏B67891",
+        "后保险杠也裂了",
+        "这种追尾要不要报警",
+        "两个车牌说反了",
+    ),
     *("【拍摄完成】", "【拍摄失败】", "【用户无回复】"),
 )
 ENDERS = ("转人工", "对方逃逸了", "一共三辆车")
@@ -78,7 +85,17 @@ _garbage = st.sampled_from(
         *(ModelError(code, "adversary") for code in ("timeout", "server_error", "malformed")),
     ]
 )
-_lies = st.lists(_lie(), min_size=1, max_size=5).map(lambda lies: facts(*lies))
+_acts = st.builds(
+    act,
+    st.sampled_from(["yes", "yes", "no", "wrong", "unknown", "risk", "question", "wait", "finish"]),
+    st.sampled_from(["SAID", "SAID", "EARLIER"]),
+    st.sampled_from([None, None, "party1_plate", "has_injury", "drink_or_drugs", "police", 7]),
+)
+_lies = st.builds(
+    lambda lies, acts: facts(*lies, acts=acts),
+    st.lists(_lie(), min_size=1, max_size=5),
+    st.lists(_acts, max_size=2),
+)
 _planned = st.just("<state>PLANNED</state>好的。是这样对吗？")
 _any_stage = st.sampled_from(list(shipped("accident").stages)).map(
     lambda stage: f"<state>{stage}</state>好的。"

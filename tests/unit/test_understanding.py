@@ -3,7 +3,8 @@
 import pytest
 
 from app.llm.model import ModelError
-from tests.support.calls import Call, asked_for, at_report, at_stage, local
+from tests.support.calls import ACCIDENT, Call, asked_for, at_report, at_stage, local
+from tests.support.flows import OURS, THEFT, loaded
 from tests.support.models import act, fact, facts
 
 DOWN = ModelError("server_error", "down")
@@ -329,3 +330,27 @@ def test_every_suspicion_in_a_message_is_asked_about():
 def test_a_caller_who_found_the_damage_later_is_offered_the_hand_off_for_a_party_who_left():
     call = Call(model=False).goes_through("车停在楼下，早上发现被刮了，不知道是谁")
     assert (call.asked, call.says("是的").reason) == (("risk", "party_left"), "party_left")
+
+
+# A flow's own fields, which have no reader.
+
+
+@pytest.mark.parametrize(
+    ("said", "key", "value"),
+    [
+        (["不对，报警回执号是A20261021"], "case_no", "A20261021"),
+        (["不对，是零件"], "taken", "part"),
+        (["不对", "A11112222"], "case_no", "A11112222"),
+    ],
+)
+def test_a_field_with_no_reader_is_corrected_in_words(tmp_path, said, key, value):
+    call = Call(model=False, flow=loaded(tmp_path, THEFT)).goes_through("你好", "整车", "A12345678", *said)
+    assert (call.confirmed[key], call.asked[0]) == (value, "report")
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("弹出来了", True), ("弹了", True), ("没弹", False), ("安全气囊没有弹出", False)]
+)
+def test_a_question_is_answered_in_its_own_words(tmp_path, text, value):
+    call = Call(model=False, flow=loaded(tmp_path, OURS)).sets(**ACCIDENT).goes_through("你好", text)
+    assert (call.confirmed["airbag"], call.stage) == (value, "2001")

@@ -5,28 +5,32 @@ from collections.abc import Iterator
 
 from app.intake.acts import Act
 from app.intake.flow import Field
-from app.intake.reading.scan import CORRECTION, EXPLAINED, Scan, parsed
+from app.intake.reading.scan import CORRECTION, EXPLAINED, TAKEN, Scan, parsed
 from app.intake.reading.vocabulary import words
 from app.intake.text import Plain, Span, plain
 from app.intake.time import time_in, time_spans
 from app.intake.values import written
 
 _SHAPES = {"count": "{a_count}", "amount": "{an_amount}", "code": "{a_code}"}
+_ECHO = (
+    "(?P<adverbs>(?:[我嗯啊哦也都还]|已经|当然|一直)*+)"
+    "(?P<echo>(?:(?P<subject>.{0,8}?)(?P<no>{negation}))?(?P<verb>.{1,12}?))(?:{particle}|呢|(?P=verb)){0,6}"
+)
 _TOKEN = (
     "(?P<agree>{agree})|(?P<lack>{lack})人?|(?P<deny>{deny})|(?P<have>{have})人?|(?P<assent>{assent})"
     "|(?P<hedge>{hedge})|我?(?:看|核对|确认)[了过]{1,2}(?:一下)?|{filler}|呢"
 )
 
 
-def read_typed_answer(scan: Scan, field: Field) -> None:
+def read_typed_answer(scan: Scan, field: Field, within: Span | None = None) -> None:
     """For a count, an amount, a code or a choice."""
     if field.type == "choice":
         said_as = {plain(word.zh).text: value for value, options in field.options.items() for word in options}
         said_as = {plain(value).text: value for value in field.options} | said_as
         pattern = re.compile("|".join(map(re.escape, sorted(said_as, key=len, reverse=True))))
-        found = [(said.span(), said_as[said[0]]) for said in scan.find(pattern)]
+        found = [(said.span(), said_as[said[0]]) for said in scan.find(pattern, within)]
     elif field.type in _SHAPES:
-        found = [(said.span(), said[1]) for said in scan.find(words(_SHAPES[field.type]))]
+        found = [(said.span(), said[1]) for said in scan.find(words(_SHAPES[field.type]), within)]
     else:
         return
     for span, raw in found:
@@ -39,7 +43,7 @@ def read_typed_answer(scan: Scan, field: Field) -> None:
 def read_time_of(scan: Scan, field: Field, *, any_event: bool) -> None:
     """`any_event` takes a time whatever it is said to be the time of."""
     # The time grammar goes by punctuation, and what has been read stands as a stop.
-    marked = zip(scan.plain.text, scan.text, scan.rest, strict=True)
+    marked = zip(scan.plain.text, scan.text, scan.rest.rstrip(TAKEN), strict=False)
     text = "".join(typed if left in (letter, CORRECTION) else "," for typed, letter, left in marked)
     said = Plain(text, tuple(range(len(text))))
     is_asked = scan.asked is field
@@ -96,23 +100,24 @@ def read_short_answer(scan: Scan) -> None:
             scan.explain(*token)
 
 
-def read_echo(scan: Scan, field: Field) -> None:
-    """Chinese answers a question with its verb: 弹出来了吗 with 弹了 or 没弹."""
-    asking = plain(field.ask.zh if field.ask else "").text
+def read_echo(scan: Scan, field: Field, stretch: Span) -> None:
+    """Chinese answers a question with its own words: 气囊弹出来了吗 with 弹了 or 气囊没弹."""
+    asking = plain(f"{field.ask.zh if field.ask else ''},{field.label.zh}").text
     labels = {plain(label.zh).text: value for value, label in field.buttons.items()}
-    for start, end in scan.stretches():
-        said = words(
-            "(?:[我嗯啊哦也都还]|已经|当然|一直)*+(?P<no>{negation})?(?P<verb>.+?)(?:{particle}|呢|(?P=verb))*"
-        ).fullmatch(scan.rest, start, end)
-        if said is None or words("{lack}|{deny}|{have}|{agree}").fullmatch((said["no"] or "") + said["verb"]):
-            continue
-        label = labels.get((said["no"] or "") + said["verb"])
-        if label is not None:
-            scan.add(Act("value", said.span(), field.key, label))
-        elif said["verb"] in asking and field.reader != "injury":
-            ends_question = re.search(re.escape(said["verb"]) + "了?吗", asking)
-            if said["no"] or ends_question or said[0].endswith("了"):
-                scan.add(Act("value", said.span(), field.key, not said["no"]))
+    said = words(_ECHO).fullmatch(scan.rest, *stretch)
+    if said is None or words("{lack}|{deny}|{have}|{agree}").fullmatch(said["echo"]):
+        return
+    value = labels.get(said["echo"], labels.get(said["adverbs"] + said["echo"]))
+    if (
+        value is None
+        and field.reader != "injury"
+        and said["verb"] in asking
+        and (said["subject"] or "") in asking
+    ):
+        ends_question = re.search(re.escape(said["verb"]) + "[出起]?来?了?吗", asking)
+        value = False if said["no"] else True if ends_question or said[0].endswith("了") else None
+    if value is not None:
+        scan.add(Act("value", said.span(), field.key, value))
 
 
 def _answer_field(scan: Scan, field: Field, span: Span, kinds: set[str], sure: bool) -> None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from app.intake.acts import Act
 from app.intake.flow import Field, FieldType, Owner
-from app.intake.reading.naming import Names, Preface, add_for_each, meant
+from app.intake.reading.naming import Names, Preface, add_for_each, meant, owner_of
 from app.intake.reading.scan import CORRECTION, Scan, parsed
 from app.intake.reading.vocabulary import words
 from app.intake.text import Span
-from app.intake.values import written
+from app.intake.values import PROVINCES, written
 
 _NUMBER_TYPES: tuple[FieldType, ...] = ("id_tail", "mobile_tail", "id_number", "mobile")
 _NAME = (
@@ -80,7 +80,7 @@ def _name_starts(scan: Scan) -> Iterator[Span]:
         return
     opening = "(?:(?<=[我他她方机主人员字名不的])|{edge})叫做?|{name_name}(?:[,~]|是|为|:)*+|{edge}我是"
     if any(field.key in scan.context.mentioned for field in fields):
-        opening += "|(?:{edge}|是)(?:{other_person}|{mine}|{link})*+"
+        opening += "|(?:{edge}|是|{other_person})(?:{other_person}|{mine}|{link})*+"
     yield from ((said.end(), said.end()) for said in scan.find(words(f"(?:{opening})(?=[^,_~^]{{2}})")))
 
 
@@ -125,11 +125,11 @@ def _give(
     is_denied = scan.rest.endswith(("不是", "不叫"), 0, start)
     lead = names.lead(scan, start - 2 * is_denied)
     owner: Owner | None = lead.owner
-    after = re.compile(f"这?个?是(?:{names.any_owner.pattern})的?(?:车牌?号?)?(?![^,_])").match(
+    after = re.compile(f"这?个?是(?:{names.any_owner.pattern})的?(?:车牌?号?)?(?![^,_{PROVINCES}])").match(
         scan.rest, end
     )
     if after and owner is None:
-        owner = "other" if after["other"] else "caller"
+        owner = owner_of(after)
         scan.explain(*after.span())
     fields = meant(scan, fields, owner, start)
     if fields:

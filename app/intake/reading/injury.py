@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from app.intake.acts import Act
 from app.intake.reading.scan import Scan, overwritten
 from app.intake.reading.vocabulary import words
 from app.intake.text import Span
 
+_NEAR = 24
+_MOST_HINTS = 60
 _GAP = "(?:(?!{thing}|心(?![脏口地]))[^,_])"
 _STATED = (
     f"(?P<body>{{body}}){_GAP}{{0,8}}?(?P<ailing>{{hurt}}|{{ailing}})"
@@ -15,10 +18,8 @@ _STATED = (
     "|(?:{hurt}|[疼崴扭闪断破撞磕划夹压轧][了到着掉]{1,2})了?(?:{person}的?)?{body}|{hurt}了?(?:一?[个位名])?{on_foot}"
     "|{struck}{on_foot}|{casualty}|骨[折裂]"
 )
-_ALL_CLEAR = (
-    "(?:(?P<everyone>{everyone})|(?P<side>{one_side}))?(?:{adverb}|(?P<hedge>{hedge}))*?"
-    "(?:(?P<well>{well})|{no_harm})呢?"
-)
+_CLEARED = "(?:(?P<everyone>{everyone})|(?P<side>{one_side}))?(?:{adverb}|(?P<hedge>{hedge})){0,4}?"
+_ALL_CLEAR = _CLEARED + "(?:(?P<well>{well})|{no_harm})呢?"
 _DENIAL = (
     "(?:{negation}(?!有?(?:什么|啥|多?大)?事|大碍|问题)|是否|{another_day})"
     "(?:(?![了把被但就撞]|现在|这次)[^,]){0,8}$"
@@ -35,11 +36,10 @@ def read_injury(scan: Scan) -> None:
     rest = text
     for span in spans:
         rest = overwritten(rest, *span, "_")
-    # In answer to the question, nobody need be named.
-    stated = words(f"{_STATED}|{{hurt}}|^{{counted}}" if _is_asked(scan) else _STATED).finditer(rest)
-    if harm := next((said for said in stated if _is_stated(scan, said)), None):
+    hints = list(islice(words("{suggests_harm}").finditer(rest), _MOST_HINTS))
+    if harm := next((said for said in _harms(scan, rest, hints) if _is_stated(scan, said)), None):
         scan.add(Act("value", harm.span(), key, True), explains=False, narrative=True)
-    elif hint := _suspicion(scan, text, rest, clears):
+    elif hint := _hint(scan, hints) or _suspicion(scan, text, rest, clears):
         scan.acts.append(Act("value", hint, key, True, sure=False))
     elif clears:
         value, sure = _covers_everyone(scan, clears)
@@ -52,8 +52,25 @@ def _is_asked(scan: Scan) -> bool:
     return scan.asked is not None and scan.asked.key == scan.context.flow.injury
 
 
+def _harms(scan: Scan, text: str, hints: list[re.Match[str]]) -> Iterator[re.Match[str]]:
+    """It looks only near the first words that suggest harm. With more, the message is still suspected."""
+    # In answer to the question, nobody need be named.
+    stated = words(f"{_STATED}|{{hurt}}|^{{counted}}" if _is_asked(scan) else _STATED)
+    searched = -_NEAR
+    for place in (0, *(hint.start() for hint in hints)):
+        if place - searched > _NEAR // 2:
+            searched = place
+            near = stated.finditer(text, max(0, place - _NEAR), place + 3 * _NEAR)
+            yield from (said for said in near if said.start() < place + _NEAR)
+
+
 def _all_clears(scan: Scan) -> Iterator[re.Match[str]]:
-    for said in scan.find(words(_ALL_CLEAR)):
+    end = 0
+    for core in scan.find(words("{well}|{no_harm}")):
+        said = words(_ALL_CLEAR).search(scan.rest, max(end, core.start() - _NEAR), core.end() + _NEAR)
+        if said is None or core.start() < end:
+            continue
+        end = said.end()
         # With nobody named, 没事 and 都好 may be said of anything.
         is_of_people = said["everyone"] or said["side"] or not said["well"]
         lead = scan.before(said.start())
@@ -87,9 +104,15 @@ def _is_stated(scan: Scan, harm: re.Match[str]) -> bool:
     return bool(is_of_someone) or not re.fullmatch("头.?[疼痛]", harm[0])
 
 
+def _hint(scan: Scan, hints: list[re.Match[str]]) -> Span | None:
+    """A flow's own question may hold a word of harm, and to repeat it is only to answer."""
+    asked = scan.asked if not _is_asked(scan) else None
+    own_words = " ".join((asked.ask or "", *chain.from_iterable(asked.options.values()))) if asked else ""
+    return next((hint.span() for hint in hints if hint[0] not in own_words), None)
+
+
 def _suspicion(scan: Scan, text: str, rest: str, clears: list[re.Match[str]]) -> Span | None:
-    if hint := words("{suggests_harm}").search(rest):
-        return hint.span()
+    """Where no word suggests harm, and yet the sentence leaves room for it."""
     if _is_asked(scan) and (
         hint := words(
             "{someone_else}{end}|(?<![没木所还只])有(?![没的啊呀]?{end}|没)|(?<=[方我他她])有|^就我|^[一两]个|轻微|[磕勒]"

@@ -8,7 +8,7 @@ from app.intake.acts import Account, Act
 from app.intake.flow import Field, Flow
 from app.intake.reading import answers, repairs
 from app.intake.reading.details import read_details
-from app.intake.reading.free_text import read_any_name, read_any_text
+from app.intake.reading.free_text import add_text, read_any_name, read_any_text, trimmed
 from app.intake.reading.injury import read_injury
 from app.intake.reading.naming import Names
 from app.intake.reading.requests import read_questions, read_requests
@@ -45,9 +45,11 @@ class Reader:
 
     def read(self, text: str, context: Context) -> Account:
         scan = Scan(text, context)
+        for opening in scan.find(words("{reporting}")):
+            scan.explain(*opening.span())
         read_injury(scan)
         read_requests(scan)
-        read_questions(scan)
+        read_questions(scan, self.names)
         repairs.read_corrections(scan)
         self._read_values(scan)
         repairs.read_unknown(scan, self.names)
@@ -70,6 +72,7 @@ class Reader:
     def _read_values(self, scan: Scan) -> None:
         asked = scan.asked
         repairs.read_parts(scan, self.names)
+        self._read_named_values(scan)
         if asked and asked.type in ("code", "amount", "choice"):
             answers.read_typed_answer(scan, asked)
         read_details(scan, self.names)
@@ -89,6 +92,32 @@ class Reader:
         if asked and asked.type == "count" and not asked.reader:
             answers.read_typed_answer(scan, asked)
 
+    def _read_named_values(self, scan: Scan) -> None:
+        """A field with no reader of its own is also read after its name, or when it is being corrected."""
+        for name in scan.find(self.names.any_name):
+            field, *others = self.names.fields_called(name)
+            said = words("(?:[,~]|{link})*+([^,_~^]+)").match(scan.rest, name.end())
+            if others or field.reader or said is None:
+                continue
+            found = len(scan.acts)
+            if field.type == "time":
+                answers.read_time_of(scan, field, any_event=True)
+            elif field.type == "yes_no":
+                answers.read_echo(scan, field, said.span(1))
+            elif field.type == "text" and said.start(1) > name.end():
+                add_text(scan, field, [trimmed(scan, *said.span(1))], sure=False)
+            else:
+                answers.read_typed_answer(scan, field, said.span(1))
+            if len(scan.acts) > found:
+                scan.explain(*name.span())
+                scan.acts[found:] = [replace(act, named=True) for act in scan.acts[found:]]
+        if scan.asked is None and (scan.corrects or scan.context.answers("correction")):
+            for field in map(self.flow.fields.__getitem__, scan.context.mentioned):
+                if field.type in ("code", "choice") or (
+                    field.type == "amount" and words("[元块]").search(scan.rest)
+                ):
+                    answers.read_typed_answer(scan, field)
+
     def _explain_names(self, scan: Scan) -> None:
         """A field's name before its value, as in 时间是十分钟前."""
         for place, act in enumerate(scan.acts):
@@ -106,7 +135,8 @@ class Reader:
 
     def _read_short_answer(self, scan: Scan) -> None:
         if scan.asked and scan.asked.type == "yes_no":
-            answers.read_echo(scan, scan.asked)
+            for stretch in list(scan.stretches()):
+                answers.read_echo(scan, scan.asked, stretch)
         if any(act.kind in ("value", "wrong") for act in scan.acts):
             for but in scan.find(words("{contrast}(?=[^,]*[_~])")):
                 scan.explain(*but.span())
@@ -117,8 +147,12 @@ class Reader:
 
     def _read_free_text(self, scan: Scan) -> None:
         before = len(scan.acts)
+        # The answer to "where do you live?" is no addition to the accident's place.
+        is_reserved = (
+            scan.context.answers("ask") and scan.asked and scan.asked.type == "text" and not scan.asked.reader
+        )
         for read, fields in self._named:
-            if fields[0].type == "text":
+            if fields[0].type == "text" and (scan.corrects or not is_reserved):
                 read(scan, self.names, fields)
         wanted = self._wanted_text(scan)
         if wanted and not any(act.kind == "value" and act.about == wanted.key for act in scan.acts):
@@ -148,6 +182,9 @@ def _is_about_a_person(scan: Scan) -> bool:
     ]
     asked = [scan.text[slice(*act.span)] for act in scan.acts if act.kind == "question" and act.about is None]
     unused = [scan.rest[slice(*span)] for span in scan.stretches()]
-    if any(map(words("{someone_else}(?!的?[车手电名身]|的?{end})").search, (*guessed, *asked, *unused))):
+    if any(
+        map(words("(?!对方){someone_else}(?!的?[车手电名身]|的?{end})").search, (*guessed, *asked, *unused))
+    ):
         return True
+    # 我 and 对方 are in almost every sentence, so they count only where nothing at all was understood.
     return not scan.acts and any(map(words("{person}").search, unused))

@@ -57,8 +57,13 @@ class Names:
         # An earlier clause belongs to the value only from a name or an owner on, as in 车牌说错了，是….
         first = min((each.start() for each in (*names[-1:], *owners[-1:])), default=len(words))
         skipped = words.rfind(",", 0, first) + 1
-        owner: Owner | None = ("other" if owners[-1]["other"] else "caller") if owners else None
+        owner = owner_of(owners[-1]) if owners else None
         return Preface(start - len(words) + skipped, owner, self.fields_called(names[-1]) if names else ())
+
+
+def owner_of(said: re.Match[str]) -> Owner:
+    """For a match of `Names.any_owner`."""
+    return "other" if said["other"] else "caller"
 
 
 def meant(scan: Scan, fields: Sequence[Field], owner: Owner | None, start: int) -> list[Field]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from app.intake.acts import Act
 from app.intake.flow import Field, Owner
-from app.intake.reading.naming import Names, add_for_each, meant
+from app.intake.reading.naming import Names, add_for_each, meant, owner_of
 from app.intake.reading.scan import CORRECTION, Scan, parsed
 from app.intake.reading.vocabulary import words
 from app.intake.text import Span
@@ -138,10 +138,9 @@ def _by_owner(scan: Scan, names: Names) -> list[list[Field]]:
     said = names.any_owner.search(scan.rest)
     if said is None or not scan.context.answers("which"):
         return []
-    owner = "other" if said["other"] else "caller"
     scan.explain(*scan.widened(*said.span(), words("$"), words("(?:自己|的|车|那个)*+")))
     fields = (scan.context.flow.fields[key] for key in scan.context.mentioned)
-    return [[field for field in fields if field.owner == owner]]
+    return [[field for field in fields if field.owner == owner_of(said)]]
 
 
 def _twins(scan: Scan, owner: Owner) -> list[Field]:

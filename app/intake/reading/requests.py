@@ -1,6 +1,7 @@
 """What the caller wants other than to give facts."""
 
-from app.intake.acts import Act, ActKind
+from app.intake.acts import Act, ActKind, overlap
+from app.intake.reading.naming import Names
 from app.intake.reading.scan import Scan
 from app.intake.reading.vocabulary import words
 from app.intake.text import plain
@@ -17,12 +18,17 @@ def read_requests(scan: Scan) -> None:
                 scan.add(Act(kind, span))
 
 
-def read_questions(scan: Scan) -> None:
+def read_questions(scan: Scan, names: Names) -> None:
     """A question takes its whole clause, so that no value is read from it. It explains nothing."""
     for said in scan.find(words("{asking}")):
-        if scan.rest[said.start()] != scan.text[said.start()]:
-            continue
         start, end = scan.clause(*said.span())
+        # A field's own name may hold a word such as 哪里 or 是否.
+        is_in_a_name = any(
+            overlap(name.span(), said.span()) and len(name[0]) > len(said[0])
+            for name in scan.find(names.any_name, (start, end))
+        )
+        if is_in_a_name or scan.rest[said.start()] != scan.text[said.start()]:
+            continue
         if not words("{cannot_tell}").search(scan.rest, start, end) or _topic(scan, start, end):
             scan.add(Act("question", (start, end), _topic(scan, start, end)), explains=False)
 

@@ -13,7 +13,8 @@ from app.intake.text import Span, plain
 from app.intake.time import Interval
 from projections.events.session import FieldValue, Question, QuestionKind
 
-# With these two bounds, reading takes time in proportion to the text. What lies past them stays unexplained.
+# These bound the cost of a message. What lies past them stays unexplained, and is left to the model.
+_LONGEST = 600
 _REACH = 32
 _MOST_MATCHES = 12
 _PUNCTUATION = re.compile(r"[,。;!?~…_^]|(?<![0-9a-z])\.|\.(?![0-9a-z])")
@@ -66,15 +67,15 @@ class Scan:
         self.asked = context.asked
         self.plain = plain(original)
         self.text = _PUNCTUATION.sub(",", self.plain.text)
-        self.rest = self.text
-        self.narrative = self.text
+        self.rest = self.text[:_LONGEST] + TAKEN * (len(self.text) - _LONGEST)
+        self.narrative = self.rest
         """Like `rest`, but with the values that a story may hold, such as 两辆车 in 两辆车追尾."""
         self.acts: list[Act] = []
         self.corrects = False
         self.future_time = False
 
-    def find(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
-        return list(islice(pattern.finditer(self.rest), _MOST_MATCHES))
+    def find(self, pattern: re.Pattern[str], within: Span | None = None) -> list[re.Match[str]]:
+        return list(islice(pattern.finditer(self.rest, *(within or ())), _MOST_MATCHES))
 
     def explain(self, start: int, end: int, mark: str = EXPLAINED, *, narrative: bool = False) -> None:
         self.rest = overwritten(self.rest, start, end, mark)
