@@ -19,6 +19,7 @@ from app.demo.scene import DemoModel, demo_clock
 from app.demo.scripts import load_scripts
 from app.settings import Settings
 from app.store.keyring import data_key_name
+from app.store.listings import relist
 from app.store.log import Log
 from projections.codec import Decoder, encode
 from projections.envelope import Envelope
@@ -41,6 +42,8 @@ def load(settings: Settings, events: int, days: list[date], processes: int) -> N
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
         list(pool.map(partial(_load_day, settings, -(-events // len(days))), days))
     with psycopg.connect(str(settings.database_url), autocommit=True) as connection:
+        # Or a server would fill the feed with all this history while its reads are timed.
+        connection.execute("UPDATE stream_heads SET noticed_seq = seq")
         connection.execute("VACUUM ANALYZE")
         connection.execute("CHECKPOINT")
 
@@ -59,6 +62,13 @@ def _load_day(settings: Settings, events: int, day: date) -> None:
             with connection.cursor().copy(f"COPY {table} ({', '.join(_COLUMNS[table])}) FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
+    asyncio.run(_list_conversations(settings, [row[0] for row in tables["stream_heads"]]))
+
+
+async def _list_conversations(settings: Settings, streams: list[str]) -> None:
+    async with open_service(settings) as service:
+        for stream in streams:
+            await relist(service.log, stream, SESSION_FOLD)
 
 
 async def _rows_of_day(settings: Settings, events: int, day: date) -> Tables:
