@@ -96,6 +96,10 @@ class Connection(psycopg.AsyncConnection[Row]):
         with suppress(OSError, psycopg.OperationalError), socket.socket(fileno=os.dup(self.fileno())) as wire:
             wire.shutdown(socket.SHUT_RDWR)
 
+    async def cancel_safe(self, *, timeout: float = 30.0) -> None:  # noqa: ASYNC109
+        """psycopg calls this when the task that waits on a statement is cancelled."""
+        self.cut()
+
     @cached_property
     def _cursors(self) -> LRUCache[str, psycopg.AsyncCursor[Row]]:
         """One for each recent statement: a new cursor would look up its converters again."""

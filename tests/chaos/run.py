@@ -91,13 +91,26 @@ def _wait_for(clients, total):
 def _aftermath(system, writes):
     """The replicas' caches agree, and they hold no lock."""
     for session in sorted({write.body["sessionId"] for write in writes}):
-        first, second = (replica.get(f"/sessions/{session}") for replica in system.replicas)
-        if first.status_code not in (200, 404) or first.json() != second.json():
-            yield "replicas differ", session
+        first, second = (_resumed(replica, session) for replica in system.replicas)
+        if first.get("code") not in (None, "not_found") or first != second:
+            keys = sorted(key for key in {*first, *second} if first.get(key) != second.get(key))
+            yield "replicas differ", f"{session}: {keys or first['code']}"
     try:
         eventually(lambda: not sql(system.url, "SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"))
     except AssertionError:
         yield "lock left", f"an advisory lock is still held after {PATIENCE} s"
+
+
+def _resumed(replica, session):
+    """The database's deadline is short here, and a busy machine may miss it."""
+
+    def answered():
+        response = replica.get(f"/sessions/{session}")
+        return response.status_code != 503 and response.json()
+
+    body = eventually(answered)
+    # A problem document also has the ids of its own request.
+    return {"code": body["code"]} if "code" in body else body
 
 
 def main():
@@ -120,8 +133,9 @@ def main():
     print(f"{sum(map(len, done.stored.envelopes.values()))} events in {len(done.stored.envelopes)} chains")
     for title, count in counts.items():
         print(count.total(), title, dict(count.most_common()) or "")
-    for kind, where in done.violations[:50]:
-        print(f"{kind}: {where}")
+    for kind in counts["violations"]:
+        for where in [where for other, where in done.violations if other == kind][:10]:
+            print(f"{kind}: {where}")
     sys.exit(bool(done.violations))
 
 

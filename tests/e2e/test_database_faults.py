@@ -1,5 +1,6 @@
 """Whatever happens to PostgreSQL, a request ends with its cause, and the service recovers by itself."""
 
+import asyncio
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -158,6 +159,23 @@ def test_no_write_is_acknowledged_while_the_synchronous_standby_lacks_it(pair, a
     finally:
         pair.primary.set("synchronous_standby_names", "")
     assert sets(pair.primary, session) == 1
+
+
+async def test_a_cancelled_task_does_not_show_a_commit_that_the_synchronous_standby_lacks(pair):
+    url, waiting = pair.primary.url, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+    sql(url, "CREATE TABLE marks (mark int)")
+    pair.primary.set("synchronous_standby_names", "*")
+    try:
+        async with open_database(url, size=1, prepare=True) as database:
+            with pair.standby.frozen():
+                write = asyncio.create_task(database.fetch("INSERT INTO marks VALUES (1)"))
+                await asyncio.to_thread(eventually, lambda: sql(url, waiting))
+                write.cancel()
+                with pytest.raises(asyncio.CancelledError):
+                    await write
+                assert await database.fetch("SELECT mark FROM marks") == []
+    finally:
+        pair.primary.set("synchronous_standby_names", "")
 
 
 async def test_only_a_slow_statement_may_outlast_the_deadline_and_the_other_is_stopped(pair):
