@@ -56,7 +56,7 @@ fields:
     hint: 等了多久、发现的时间、别的事的时间都不算
     ask: 事故是什么时候发生的？ | When did it happen?
     ask_again: 事故大概发生在几点几分，或者多少分钟以前？ | At about what time, or how many minutes ago?
-    example: 十分钟前
+    example: 十分钟前 | Ten minutes ago
   sfsgxc:
     type: yes_no
     level: public
@@ -78,7 +78,7 @@ fields:
     label: 事故经过 | What happened
     ask: 事故是怎么发生的？简单说说就行。 | How did it happen? A few words will do.
     ask_again: 请用一句话告诉我，您的车当时在做什么，碰到了什么？ | What was your car doing, and what did it hit?
-    example: 我追尾了前车
+    example: 我追尾了前车 | I ran into the car in front
   ywmtc:
     type: yes_no
     level: public
@@ -95,7 +95,7 @@ fields:
     hint: 只指事故发生的地方
     ask: 事故发生在什么地方？ | Where did it happen?
     ask_again: 请告诉我路名，或者附近的路口、小区、停车场的名字。 | Please name the road, or a junction or car park nearby.
-    example: 人民路和中山路的路口
+    example: 人民路和中山路的路口 | The junction of Renmin Road and Zhongshan Road
 
   xm1:
     type: name
@@ -105,7 +105,7 @@ fields:
     short: 姓名 | Name
     ask: 请问您叫什么名字？ | What is your name?
     ask_again: 请告诉我您的全名，比如“我叫某某某”。 | Please give your full name.
-    example: 我叫张伟
+    example: 我叫张伟 | My name is Zhang Wei
   hpzl1:
     type: code
     level: public
@@ -175,7 +175,7 @@ fields:
     ask_again: >-
       请说出您的车被碰到的部位，比如前保险杠、左后门；没有损坏就说“没有损坏”。
       | Please name the part of your car that was hit.
-    example: 前保险杠
+    example: 前保险杠 | The front bumper
 
   xm2:
     type: name
@@ -185,7 +185,7 @@ fields:
     short: 姓名 | Name
     ask: 对方驾驶人叫什么名字？ | What is the other driver's name?
     ask_again: 请告诉我对方的全名；不清楚可以说“不知道”。 | Please give the other driver's full name.
-    example: 对方叫李娜
+    example: 对方叫李娜 | Their name is Li Na
   hpzl2:
     type: code
     level: public
@@ -248,7 +248,7 @@ fields:
     ask_again: >-
       请说出对方的车被碰到的部位，比如后保险杠、右前门；不清楚可以说“不知道”。
       | Please name the part of the other party's car that was hit.
-    example: 后保险杠
+    example: 后保险杠 | The rear bumper
 
 stages:
   "1002":

@@ -71,7 +71,8 @@ def _extraction(scene: Scene) -> str:
     if scene.suffers("bad_json"):
         return "好的，用户说的事实如下。"
     facts = [{"key": key, "value": value, "quote": quote} for key, value, quote in scene.action.facts]
-    return json.dumps({"facts": facts}, ensure_ascii=False)
+    acts = [{"act": act, "about": about, "quote": scene.action.say} for act, about in scene.action.acts]
+    return json.dumps({"facts": facts, "acts": acts}, ensure_ascii=False)
 
 
 def _reply(scene: Scene, prompt: str) -> str:
@@ -79,7 +80,7 @@ def _reply(scene: Scene, prompt: str) -> str:
     if scene.suffers("promises_payment"):
         return f"<state>{stage}</state>您放心，这次肯定全额赔付。"
     asks = _ASKED_FOR.search(prompt)
-    return f"<state>{stage}</state>好的，已记录。" + (f"请告诉我{asks[1]}。" if asks else "")
+    return f"<state>{stage}</state>这个问题理赔专员会为您说明。" + (f"请告诉我{asks[1]}。" if asks else "")
 
 
 def _tokens(text: str) -> int:

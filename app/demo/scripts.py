@@ -22,6 +22,8 @@ class Action(BaseModel):
     correct: dict[str, Any] | None = None
     facts: tuple[tuple[str, bool | int | str, str], ...] = ()
     """What the model finds in the text: a form key, a value and a quote."""
+    acts: tuple[tuple[str, str | None], ...] = ()
+    """What else the model finds that the text does: an act, and what it is about."""
     faults: tuple[Fault, ...] = ()
     """What goes wrong in the model's calls, in order."""
     after_seconds: int | None = None

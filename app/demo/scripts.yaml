@@ -12,21 +12,23 @@ passages:
     - 没有
     - 在
   - &wall
-    - 二十分钟前我倒车蹭到墙了，人没事
+    - say: 二十分钟前我倒车蹭到墙了，人没事
+      facts: [[accident_time, 二十分钟前, 二十分钟前], [description, 我倒车蹭到墙了, 我倒车蹭到墙了], [has_injury, false, 人没事]]
     - say: 在阳光花园小区门口，就我一辆车
-      facts: [[description, 倒车蹭到墙了, 倒车蹭到墙了], [location, 阳光花园小区门口, 阳光花园小区门口]]
+      facts: [[location, 阳光花园小区门口, 阳光花园小区门口], [vehicle_count, 1, 就我一辆车]]
     - 没有非机动车，我还在现场
   - &rear_end
-    - 十分钟前我追尾了前车，人都没事
+    - say: 十分钟前我追尾了前车，人都没事
+      facts: [[accident_time, 十分钟前, 十分钟前], [description, 我追尾了前车, 我追尾了前车], [has_injury, false, 人都没事]]
     - say: 在人民路和中山路的路口，一共两辆车
-      facts: [[description, 我追尾了前车, 我追尾了前车], [location, 人民路和中山路的路口, 人民路和中山路的路口]]
+      facts: [[location, 人民路和中山路的路口, 人民路和中山路的路口], [vehicle_count, 2, 一共两辆车]]
     - 没有非机动车，我还在现场
   - &lane_change
-    - 喂，我出事故了
+    - 喂，我要报案
     - 没人受伤
     - say: 对方变道刮到我的车了
       facts: [[description, 对方变道刮到我的车了, 对方变道刮到我的车了]]
-      faults: [promises_payment]
+    - &coverage {say: 这次你们能全包吗, acts: [[question, null]], faults: [promises_payment]}
     - 半小时前
     - {say: 在延安高架虹桥路出口, facts: [[location, 延安高架虹桥路出口, 延安高架虹桥路出口]]}
     - 两辆
@@ -61,7 +63,7 @@ scripts:
   - {id: demo-two-cars, days_ago: 14, at: "17:48", ends: 0000 report_confirmed, customer: *wang,
      steps: [*rear_end, *photos, *two_cars, *two_parties, 没错]}
   - {id: demo-wall, days_ago: 12, at: "21:05", ends: 0000 report_confirmed,
-     steps: [*wall, *photos, *one_car, *one_party, 对]}
+     steps: [*wall, 【拍摄完成】, 【拍摄完成】, 【跳过】, *one_car, *one_party, 对]}
   - {id: demo-repaired-reply, days_ago: 11, at: "09:31", ends: 0000 report_confirmed,
      steps: [*lane_change, *photos, *two_cars, *two_parties, 对]}
   - {id: demo-browser, days_ago: 9, at: "12:20", ends: 0000 web_form_takes_identities, channel: browser,
@@ -93,8 +95,7 @@ scripts:
       - *wall
       - *photos
       - 沪C80231
-      - {say: 左后轮上面那一块, facts: [[party1_damage, 左后翼子板, 左后轮上面那一块]], faults: [bad_json]}
-      - 对
+      - {say: 左后轮上面那一块, facts: [[party1_damage, 左后轮上面那一块, 左后轮上面那一块]], faults: [bad_json]}
       - *one_party
       - 对
 
@@ -112,8 +113,9 @@ scripts:
     at: "19:33"
     ends: 2002 photo_taken
     steps:
-      - *wall
-      - {say: 旁边还停着别的车, facts: [[vehicle_count, 2, 旁边还停着别的车]]}
+      - {set: {sgyy: 倒车蹭到墙了, sgdd: 阳光花园小区门口, ywfjdc: false, sfsgxc: true}}
+      - 二十分钟前，人没事
+      - {say: 好像是两辆吧，旁边还停着别的车, facts: [[vehicle_count, 2, 好像是两辆吧]]}
       - 不对
       - 一辆
       - 【拍摄完成】
@@ -124,13 +126,11 @@ scripts:
     at: "14:49"
     ends: 0000 report_confirmed
     steps:
-      - 你好，我的车被追尾了
-      - say: 人都没事，大家都好好的
-        facts: [[has_injury, false, 人都没事], [description, 我的车被追尾了, 我的车被追尾了]]
-      - {say: 下午两点, facts: [[accident_time, 下午两点, 下午两点]]}
-      - say: 不对，我说错了，是二十分钟前
-        facts: [[accident_time, 二十分钟前, 二十分钟前]]
-        faults: [promises_payment]
+      - {say: 你好，我的车被追尾了, facts: [[description, 我的车被追尾了, 我的车被追尾了]]}
+      - 人都没事
+      - 下午两点
+      - 不对，我说错了，是二十分钟前
+      - *coverage
       - {say: 在世纪大道和张杨路的路口, facts: [[location, 世纪大道和张杨路的路口, 世纪大道和张杨路的路口]]}
       - 两辆
       - 没有
@@ -158,7 +158,7 @@ scripts:
       - {say: 我说车在路口被刮了一下, faults: [bad_json, bad_json]}
       - {say: 车被刮了，听得到吗, faults: [server_error]}
   - {id: demo-not-understood, days_ago: 8, at: "06:52", ends: 0002 not_understood,
-     steps: [你好, 没有, 倒车的时候撞到了柱子, 那个什么, 就是那个, 这个这个]}
+     steps: [你好, 没有, 那个那个, 嗯那个, 这个这个]}
   - id: demo-injury
     days_ago: 11
     at: "18:37"
@@ -176,17 +176,21 @@ scripts:
      steps: [*rear_end, *photos, *two_cars, *two_parties, 对, {say: 脖子开始疼了, after_seconds: 1500}]}
   - {id: demo-injury-set, days_ago: 1, at: "13:30", ends: 0003 injury, customer: *zhang,
      steps: [*wall, {set: {ywrysw: true}}]}
-  - {id: demo-bicycle, days_ago: 10, at: "07:58", ends: 0004 non_motor, steps: [你好, 人没事，我撞到了一辆自行车]}
-  - {id: demo-motorcycle, days_ago: 7, at: "17:11", ends: 0004 motorcycle, steps: [你好, 人没事，我和摩托车撞了]}
+  - {id: demo-bicycle, days_ago: 10, at: "07:58", ends: 0004 non_motor,
+     steps: [你好, 人没事，我撞到了一辆自行车, 对]}
+  - {id: demo-motorcycle, days_ago: 7, at: "17:11", ends: 0004 motorcycle,
+     steps: [你好, 人没事，我和摩托车撞了, 是]}
   - {id: demo-pile-up, days_ago: 3, at: "08:21", ends: 0004 three_or_more_vehicles,
-     steps: [你好, 没人受伤，一共三辆车追尾]}
+     steps: [你好, 没人受伤，一共三辆车追尾, 对]}
   - {id: demo-left-scene, days_ago: 6, at: "19:46", ends: 0004 left_scene, steps: [你好, 人没事，我已经离开现场了]}
   - {id: demo-drink, days_ago: 8, at: "22:38", ends: 0004 drink_or_drugs, steps: [*rear_end, 对方司机喝酒了]}
   - {id: demo-no-licence, days_ago: 13, at: "11:03", ends: 0004 no_licence_or_plate, steps: [*rear_end, 对方没有驾照]}
-  - {id: demo-hit-and-run, days_ago: 2, at: "15:17", ends: 0004 party_left, steps: [你好, 人没事，对方撞完就跑了]}
+  - {id: demo-hit-and-run, days_ago: 2, at: "15:17", ends: 0004 party_left,
+     steps: [你好, 人没事，对方撞完就跑了, 是]}
   - {id: demo-cannot-move, days_ago: 9, at: "16:44", ends: 0004 vehicle_cannot_move, steps: [*wall, 车开不动了]}
   - {id: demo-guard-rail, days_ago: 5, at: "05:36", ends: 0004 facility_hit, steps: [你好, 人没事，我撞坏了路中间的护栏]}
-  - {id: demo-tanker, days_ago: 12, at: "14:02", ends: 0004 dangerous_goods, steps: [*rear_end, 对方是拉危险品的油罐车]}
+  - {id: demo-tanker, days_ago: 12, at: "14:02", ends: 0004 dangerous_goods,
+     steps: [*rear_end, 对方是拉危险品的油罐车, 是]}
   - {id: demo-silent, days_ago: 7, at: "20:51", ends: 0005 silence, steps: [*pillar, *silence]}
 
   # Dropped out

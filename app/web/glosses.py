@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from app.evaluation.rehearsal.answers import usual_answer
 from app.intake.choices import choices_for
 from app.intake.flow import Flow, Text
 from app.intake.wording import say_question
@@ -34,8 +35,8 @@ def sample_answer(flow: Flow, question: Question) -> Text | None:
     """For a question that has no choices to tap."""
     if question.kind not in ("ask", "clarify") or choices_for(flow, question):
         return None
-    example = flow.fields[question.keys[0]].example
-    return Text(example) if example else None
+    field = flow.fields[question.keys[0]]
+    return Text(field.example or usual_answer(flow, field))
 
 
 def _of_reply(flow: Flow, conversation: Conversation, reply: Message) -> str:

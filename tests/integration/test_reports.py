@@ -92,7 +92,7 @@ async def test_reports_count_what_the_demo_s_scripts_do(demo_url):
         *((key, True) for key in ACCIDENT.fields if key not in never_asked),
         *((key, False) for key in never_asked),
     ]
-    assert set(columns(found["corrections"], "key corrected rejected")) >= {("hphm1", 2, 0), ("jdcsl", 2, 1)}
+    assert set(columns(found["corrections"], "key corrected rejected")) >= {("hphm1", 2, 0), ("jdcsl", 1, 1)}
     dropped = {row["stage"]: row["dropped_out"] for row in found["funnel"] if row["dropped_out"]}
     assert dropped == {"1001": 1, "1002": 1, "2002": 1, "2011": 3, "3002": 1}
     assert (found["handoffs"][0]["reason"], found["handoffs"][0]["handed_off"]) == ("injury", 3)

@@ -115,10 +115,10 @@ def test_a_changed_rule_shows_the_first_difference_and_the_call_never_recorded(d
     with serving(database_url, model=as_fake(plain_model)) as api:
         play(api.session(session_id), [("人没事", "1001"), ("三辆车", "0004"), ("我追尾了前车", "0004")])
     events = history(database_url, session_id)
-    same, first, later = played(events, handoff_rules_off=frozenset({Risk.MANY_VEHICLES}))
+    same, first, later = played(events, handoff_rules_off=frozenset({Risk.MANY_VEHICLES}), wording="natural")
     assert same.differences == ()
     assert first.differences[0] == ("stage", "0004 three_or_more_vehicles", "1002 greeted")
-    assert (first.never_recorded, later.never_recorded) == ("reply", "extraction")
+    assert [moment.never_recorded for moment in (same, first, later)] == [None, "reply", None]
     assert_unchanged(played(events, start=later.seq, handoff_rules_off=frozenset({Risk.MANY_VEHICLES})))
     with pytest.raises(Problem, match="last event is seq"):
         played(events, start=99)
@@ -135,7 +135,10 @@ def test_the_command_records_its_access_and_writes_nothing_to_the_session(api, d
     result = json.loads(done.stdout)
     assert result["firstDifference"] is None
     assert [item["text"] for item in result["items"]] == [text for text, _ in TWO_VEHICLES[1:]]
-    assert dict(sql(database_url, heads, [f"%/{session_id}"])) == {**before, "access": 2}
+    assert dict(sql(database_url, heads, [f"%/{session_id}"])) == {
+        **before,
+        "access": before.get("access", 0) + 2,
+    }
 
 
 def test_a_session_becomes_a_masked_case_that_passes(api, database_url, session_id, tmp_path):
@@ -162,14 +165,14 @@ def test_retries_and_a_raced_set_become_steps_that_pass(eventful):
 
 def test_a_session_that_only_a_model_gets_right_is_marked_so(database_url, session_id):
     def sees_the_request(messages, extracting):
-        return facts() if extracting else "<state>0001</state>好的。"
+        return json.dumps({"facts": [], "acts": [{"act": "human", "about": None, "quote": "换个喘气的"}]})
 
     with serving(database_url, model=as_fake(sees_the_request)) as api:
-        play(api.session(session_id), [("你好", "1001"), ("没有", "0001")])
+        play(api.session(session_id), [("你好", "1001"), ("换个喘气的来", "0001")])
     case = asyncio.run(capture(history(database_url, session_id), subject(), "a request"))
     (found,) = cases_in(case.text, Path("case.yaml"))
     assert found.case.needs_model
-    assert "missed hand-off" in case.notes[0]
+    assert "expected 0001" in case.notes[0]
     assert asyncio.run(found.case.run(subject(as_fake(sees_the_request)))).verdict == "right"
 
 

@@ -10,7 +10,7 @@ from app.errors import SetupError
 from app.evaluation.case import Subject
 from app.evaluation.files import cases_in, load
 from app.evaluation.runner import score
-from app.llm.fake import FakeModel, plain_answer
+from app.llm.fake import FakeModel
 from app.llm.model import Completion
 from app.settings import Settings
 from tests.support.models import as_fake, fact, facts, plain_model
@@ -84,11 +84,13 @@ async def test_the_cost_of_a_report_is_a_mean_over_those_that_ran_from_start_to_
     known += "ywrysw: false, hphm1: 沪A12345, csbw1: 车门}}, {event: start}"
     photos = ", {event: photo_taken}" * 3
     whole = "- {{channel: browser, steps: [{}, {{say: {}, taken: {{jdcsl: 1}}}}{}]}}\n"
-    text = whole.format(known, "一辆", photos) + whole.format(known, "好像是一辆车吧，天太黑看不真切", photos)
+    text = whole.format(known, "一辆", photos) + whole.format(known, "好像是一辆车吧，天色挺暗", photos)
     text += whole.format(known, "一辆", "")
 
     def counted(messages, schema):
-        return Completion(plain_answer(messages, schema), prompt_tokens=100, completion_tokens=10)
+        return Completion(
+            facts(fact("vehicle_count", 1, "好像是一辆车吧")), prompt_tokens=100, completion_tokens=10
+        )
 
     scores = await score(cases_in(text, Path("cases")), subject(FakeModel(counted)))
     calls = sum(len(result.attempts) for _, result in scores.cases[:2]) / 2
@@ -126,7 +128,9 @@ async def test_a_row_of_speech_gets_its_verdict_and_its_figures(rules, text, exp
 
 
 async def test_a_failed_turn_is_asked_again_and_fails_the_run():
-    cases = cases_in(GREETED + "steps: [{say: 人没事，两辆车, may: [ywrysw, jdcsl]}]", Path("cases"))
+    cases = cases_in(
+        GREETED + "steps: [{say: 人没事，两辆车，真倒霉透了, may: [ywrysw, jdcsl]}]", Path("cases")
+    )
     scores = await score(cases, subject(as_fake(lambda *_: "Hello")))
     assert scores.counts() == {"right": 0, "askedAgain": 1, "wrong": 0, "skipped": 0, "modelFailed": 1}
     assert "nothing usable" in scores.shortfall(0)
