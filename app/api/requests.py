@@ -17,7 +17,7 @@ from app.api.metadata import MOST_BYTES, Metadata
 from app.api.tags import MOST_TAGS, Tags
 from app.api.wire import Body, Reference, SessionId, Storable
 from app.errors import Code, Problem
-from app.intake.text import plain
+from app.intake.text import is_blank
 from app.intake.utterance import LONGEST_TEXT, Utterance
 from app.services.runs import Write
 from projections.events.session import ClientEvent
@@ -124,7 +124,7 @@ class ChatRequest(WriteRequest):
 
     @model_validator(mode="after")
     def _one_thing_said(self) -> Self:
-        if self.text is not None and not plain(self.text).text.strip(";"):
+        if self.text is not None and is_blank(self.text):
             if self.event is None:
                 raise ValueError("text is empty")
             self.text = None

@@ -9,7 +9,7 @@ from fastapi import Header, Query
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from app.intake.text import plain
+from app.intake.text import is_blank
 from projections.events.session import FieldValue, Fill, Status
 from projections.signing import Receipt
 from projections.streams import SESSION_ID
@@ -38,7 +38,7 @@ def _session_id(raw: Any) -> Any:
 
 
 def not_blank(text: str) -> str:
-    if not plain(text).text.strip(";"):
+    if is_blank(text):
         raise ValueError("it is empty")
     return text
 

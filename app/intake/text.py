@@ -49,6 +49,10 @@ def plain(original: str) -> Plain:
     return Plain("".join(characters), tuple(origins))
 
 
+def is_blank(text: str) -> bool:
+    return not any(_plain_character(character).strip(" ;") for character in text)
+
+
 def unspaced(text: str) -> str:
     """Speech recognition may put a space after every character. One between two words is the caller's."""
     return _SPELLED_OUT.sub(lambda run: run[0].replace(" ", ""), text)

@@ -61,6 +61,7 @@ async def _take_turn(
     async with service.locks.hold(stream) as waited:
         arrival = Arrival(write, utterance, idempotency, new_run(), now, waited)
         snapshot = await service.session(write.session_id)
+        await service.long_messages.wait(utterance.text)
         snapshot, opened = await commit_with(log, snapshot, write.actor, partial(_open, service, arrival))
         if opened is None:
             answered = await _first_answer(service, idempotency, snapshot)
@@ -88,10 +89,11 @@ def _open(
     if earlier and earlier.result_seq:
         return [], None
     flow, start = starting(service.flows, session, arrival.write.flow)
-    events = [*abandoning(session), *start, arrival.received(flow, session.live, earlier)]
-    conversation = _still_open(arrival, snapshot.after(events, arrival.observed_at))
-    turn = service.backend.open(arrival.write.session_id, conversation, flow)
-    outcome = None if turn.needs_model else turn.outcome(conversation)
+    with service.long_messages.reading(arrival.utterance.text):
+        events = [*abandoning(session), *start, arrival.received(flow, session.live, earlier)]
+        conversation = _still_open(arrival, snapshot.after(events, arrival.observed_at))
+        turn = service.backend.open(arrival.write.session_id, conversation, flow)
+        outcome = None if turn.needs_model else turn.outcome(conversation)
     if outcome:
         events.append(outcome.event)
     else:

@@ -11,6 +11,7 @@ from app.advisor.drafter import Drafter
 from app.backends.backend import Backend
 from app.backends.fastgpt.client import FastGPT
 from app.flows.catalogue import Flows
+from app.services.long_messages import LongMessages
 from app.settings import Settings
 from app.store.listings import Listings
 from app.store.locks import Locks
@@ -34,6 +35,7 @@ class Service:
     drafter: Drafter
     fastgpt: FastGPT | None = None
     """Holds copies of conversations, even after the backend has been switched to `native`."""
+    long_messages: LongMessages = field(default_factory=LongMessages)
     _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
     def now(self) -> datetime:
