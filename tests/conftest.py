@@ -4,7 +4,7 @@ import uuid
 import pytest
 from hypothesis import settings
 
-from tests.support.postgres import migrated_database, postgres_server
+from tests.support.postgres import folder_in_memory, migrated_database, postgres_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,7 +21,7 @@ def no_outside_settings():
 
 @pytest.fixture(scope="session")
 def server_url():
-    with postgres_server() as url:
+    with postgres_server(folder_in_memory()) as url:
         yield url
 
 

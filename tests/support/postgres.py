@@ -1,6 +1,7 @@
 """A real PostgreSQL for tests."""
 
 import os
+import shutil
 import tempfile
 import uuid
 import warnings
@@ -17,7 +18,7 @@ from app.store.migrate import migrate
 
 
 @contextmanager
-def postgres_server():
+def postgres_server(parent=None):
     """A superuser's URL: TEST_DATABASE_URL, a container if TEST_CONTAINERS=1, or else a private cluster."""
     if url := os.environ.get("TEST_DATABASE_URL"):
         yield "postgresql://" + url.partition("://")[2]
@@ -28,10 +29,16 @@ def postgres_server():
             yield container.get_connection_url()
     else:
         with (
-            tempfile.TemporaryDirectory(prefix="claimlog-test-") as folder,
+            tempfile.TemporaryDirectory(prefix="claimlog-test-", dir=parent) as folder,
             private_cluster(Path(folder)) as cluster,
         ):
             yield cluster.owner_url
+
+
+def folder_in_memory():
+    """Where fsync costs nothing, if the machine has room there. Tests of durability have their own."""
+    memory = Path("/dev/shm")
+    return memory if os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 2**31 else None
 
 
 @contextmanager

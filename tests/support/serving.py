@@ -5,7 +5,6 @@ import os
 import re
 import socket
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -21,6 +20,7 @@ import uvicorn
 from app.bootstrap import open_service
 from app.server import create_app
 from app.settings import Settings
+from tests.support.forks import start_claimlog
 
 MASTER_KEY = b64encode(b"a master key for the tests only.").decode()
 ROOT = Path(__file__).parents[2]
@@ -41,10 +41,17 @@ def environment_for(database_url, **overrides):
 
 
 def claimlog(*arguments, env=None, input=None):
-    command = [sys.executable, "-m", "app", *map(str, arguments)]
-    done = subprocess.run(command, env=env, input=input, cwd=ROOT, capture_output=True, timeout=PATIENCE * 2)
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    return done
+    with tempfile.TemporaryDirectory() as folder:
+        files = {name: Path(folder, name) for name in ("stdin", "stdout", "stderr")}
+        for name, file in files.items():
+            file.write_bytes(input if input and name == "stdin" else b"")
+        process = start_claimlog([*map(str, arguments)], env=env, cwd=ROOT, **files)
+        try:
+            process.wait(PATIENCE * 2)
+        finally:
+            process.kill()
+        output, errors = (files[name].read_bytes().decode() for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
 
 def sql(url, statement, parameters=None):
@@ -151,16 +158,17 @@ def serving(database_url, *, model=None, clock=None, **overrides):
 
 
 @contextmanager
-def serving_process(env, *arguments, command=(sys.executable, "-m", "app"), cwd=ROOT, port=None):
+def serving_process(env, *arguments, command=None, cwd=ROOT, port=None):
     with tempfile.NamedTemporaryFile() as output, Api(port or free_port()) as api:
         api.logs = lambda: Path(output.name).read_text()
-        api.process = subprocess.Popen(
-            [*command, "serve", "--port", str(api.port), *arguments],
-            env=env,
-            cwd=cwd,
-            stdout=output,
-            stderr=output,
-        )
+        arguments = ["serve", "--port", str(api.port), *arguments]
+        if command:
+            api.process = subprocess.Popen(
+                [*command, *arguments], env=env, cwd=cwd, stdout=output, stderr=output
+            )
+        else:
+            files = {"stdin": os.devnull, "stdout": output.name, "stderr": output.name}
+            api.process = start_claimlog(arguments, env=env, cwd=cwd, **files)
         try:
             eventually(lambda: api.is_ready() or api.process.poll() is not None)
             assert api.process.poll() is None, api.logs()
