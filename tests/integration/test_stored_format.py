@@ -11,6 +11,7 @@ from app.services.desk.customers import read_customer
 from projections.events.session import TurnClosed
 from projections.prompt import build, digest_of_request, line_of
 from tests.support.custody import TABLES, restore, run_json
+from tests.support.flows import THEFT, saved
 from tests.support.outside_verifier import verify_bundle
 from tests.support.postgres import migrated_database
 from tests.support.serving import ok, serving, settings_for, sql
@@ -135,3 +136,16 @@ def test_old_references_and_idempotency_keys_are_found_and_the_log_is_extended(o
         assert api.session("claim").say(FIRST_WORDS, "key-1", claimRef="C-1")["receipt"]["seq"] == 3
         assert api.session("claim").set(xm2="李娜")["receipt"]["seq"] == 10
         assert ok(api.get("/sessions/claim/verify"))["ok"]
+
+
+def test_a_report_that_pinned_no_flow_is_finished_as_the_shipped_accident(own_database_url, tmp_path):
+    saved(tmp_path, THEFT.replace("name: theft", "name: accident"))
+    with serving(load(own_database_url), master_key=MASTER_KEY, flows_dir=tmp_path, flow="glass") as api:
+        session = api.session("claim")
+        assert (session.resume()["flow"], session.get("acd")["jdcsl"]) == ("accident", 2)
+        session.set(
+            sgdd="人民路", hphm1="沪A12345", hphm2="苏B67890", csbw1="车头", csbw2="车尾", sfzmwh1="002X"
+        )
+        session.set(xm2="李娜", sfzmwh2="1234", sjwh2="4321")
+        stages = [session.say(text)["nextStageCode"] for text in ("你好", *["【拍摄完成】"] * 3, "对")]
+        assert stages == ["2011", "2012", "2013", "3002", "0000"]

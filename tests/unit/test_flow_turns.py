@@ -48,7 +48,7 @@ def agreeing(call, *texts):
 
 @BOTH
 @pytest.mark.parametrize(
-    ("answer", "value"), [("没有", False), ("弹了", True), ("是的", True), ("没弹", False)]
+    ("answer", "value"), [("没有", False), ("弹出来了", True), ("是的", True), ("安全气囊没有弹出", False)]
 )
 def test_an_added_field_is_asked_for_read_back_and_finished(flows, model, answer, value):
     call = started(flows["ours"], model, **ACCIDENT).goes_through("【用户无回复】")
@@ -64,7 +64,7 @@ def test_a_flow_of_its_own_goes_from_its_greeting_to_the_end(flows, model):
     call = started(flows["theft"], model)
     assert call.reply == "您好，这里是盗抢报案。丢了什么？"
     call.goes_through("轮胎", "a 2026 1020")
-    assert call.asked == ("report", "taken", "case_no")
+    assert "被盗的是零件；报警回执号是A20261020" in call.reply
     call.says("对")
     assert (call.stage, call.confirmed) == ("0000", {"taken": "part", "case_no": "A20261020"})
 
@@ -80,8 +80,8 @@ def test_a_model_is_told_of_a_new_field_and_reads_it_anywhere(flows):
 def test_correcting_side_questions_and_the_injury_guard_need_no_line_in_the_file(flows):
     call = started(flows["theft"]).goes_through("整车", "能赔多少钱？")
     assert ("以保单" in call.reply, call.asked) == (True, ("ask", "case_no"))
-    agreeing(call, "A20261020", "报警回执号不对", "A20261021")
-    assert call.confirmed == {"taken": "car", "case_no": "A20261021"}
+    agreeing(call, "A20261020", "不对，报警回执号是A20261021", "不对，是零件")
+    assert call.confirmed == {"taken": "part", "case_no": "A20261021"}
     call.says("我被他们打得头流血了")
     assert (call.stage, "120" in call.reply, "122" in call.reply) == ("0003", True, False)
 
@@ -96,7 +96,7 @@ def test_a_value_chooses_the_branch_and_skips_a_stage(flows, depth, stage, asked
 
 
 def test_a_corrected_value_moves_to_the_other_branch_and_undoes_a_skip(flows):
-    call = agreeing(started(flows["flood"]), "轮胎", "没有", "水位不对", "座椅")
+    call = agreeing(started(flows["flood"]), "轮胎", "没有", "说错了，水位是座椅")
     assert call.asked == ("ask", "towing")
     agreeing(call, "水位不对", "车顶")
     assert (call.stage, call.state.reason) == ("0001", "total_loss")
@@ -147,7 +147,7 @@ def test_sensitive_words_and_a_raised_level_enter_no_prompt(flows):
 @BOTH
 def test_a_windscreen_caller_is_asked_of_no_scene_and_no_other_car(model):
     call = started(shipped("glass"), model)
-    agreeing(call, "没有", "前挡风玻璃", "高速上的飞石", "没有", "今天上午九点", "京沪高速", "不影响")
+    agreeing(call, "没有", "前挡风玻璃", "被小石子崩的", "没有", "今天上午九点", "京沪高速", "不影响")
     agreeing(call, PHOTO, PHOTO, "沪A12345", "我叫张伟", "5678", "对")
     assert (call.stage, call.confirmed["pane"], call.confirmed["cause"]) == ("0000", "windscreen", "stone")
     replies = "".join(said.text for said in call.state.messages)
@@ -157,7 +157,7 @@ def test_a_windscreen_caller_is_asked_of_no_scene_and_no_other_car(model):
 @BOTH
 def test_a_parked_car_s_damage_lies_between_parking_and_finding(model):
     call = started(shipped("parked"), model)
-    agreeing(call, "没有", "左后门", "小区停车场", "昨天晚上八点", "十分钟前", "没有", "有", "不是")
+    agreeing(call, "没有", "左后门", "小区停车场", "昨天晚上八点", "十分钟前", "没有", "有", "已经开走了")
     assert call.stage == "2202"
     agreeing(call, PHOTO, "沪A12345", "我叫张伟", "002X", "5678", "对")
     when = call.state.fields["sgfssj"]

@@ -93,7 +93,6 @@ reports:
   none_next: Choose a wider range, or run “claimlog demo” for two weeks of invented ones. | 请扩大日期范围，或运行 claimlog demo 生成两周的示例数据。
   nothing: None in these days. | 这段时间没有记录。
   counted: A conversation counts on the day it started, in {zone}. Deleted and erased ones count; imported ones do not. | 对话按开始日期（{zone}）统计，包含已删除和已擦除的对话，不含导入的对话。
-  branches: After 1002, one vehicle goes to 2001, and two or more to 2011. | 1002 之后，单车事故进入 2001，两车及以上进入 2011。
   as_table: Show the numbers | 查看数据表
   conversations: Conversations | 对话数
   finished: Finished | 已完成
