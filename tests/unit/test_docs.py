@@ -33,5 +33,7 @@ def test_every_link_leads_to_a_file_and_the_readme_to_every_page():
             for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text("utf-8"))
         }
 
-    assert [link for page in PAGES for link in links(page) if not link.exists()] == []
-    assert set(PAGES[1:]) - links(PAGES[0]) == set()
+    twin = ROOT / "README.zh-CN.md"
+    assert [link for page in (*PAGES, twin) for link in links(page) if not link.exists()] == []
+    for readme, other_tutorial in ((PAGES[0], "tutorial.zh-CN.md"), (twin, "tutorial.md")):
+        assert {page.name for page in set(PAGES[1:]) - links(readme)} <= {other_tutorial}
