@@ -190,7 +190,9 @@ class _Draft:
                 elif self._conversation.stage == FINISHED:
                     self._propose(proposal, "disputed")
                 else:
-                    self.fills[proposal.key] = proposal.model_copy(update={"doubt": None})
+                    self.fills[proposal.key] = proposal.model_copy(
+                        update={"status": "unknown", "doubt": None}
+                    )
         elif self._heard.answer or "unknown" in self._heard.kinds:
             self._drop_proposals(keys[0])
 

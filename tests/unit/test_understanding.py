@@ -143,6 +143,15 @@ def test_a_change_with_no_owner_touches_nothing_until_the_caller_says_whose(
     )
 
 
+def test_a_field_that_is_called_wrong_with_no_owner_is_asked_for_once_the_owner_is_known():
+    call = at_report(2, model=False).goes_through("名字不对", "对方的")
+    assert (call.field("xm1")[0], call.field("xm2"), call.asked) == (
+        "confirmed",
+        ("unknown", None),
+        ("ask", "xm2"),
+    )
+
+
 def test_the_old_value_says_whose_the_new_one_is():
     call = at_report(2, model=False).goes_through("不是苏B67890，是苏B67891")
     assert (call.confirmed["hphm1"], call.confirmed["hphm2"]) == ("沪A12345", "苏B67891")
