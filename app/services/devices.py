@@ -1,16 +1,13 @@
-"""A bearer token for the caller's own device, so that no API key has to leave the insurer's servers.
+"""A bearer token for the caller's own device, so that no API key has to leave the insurer's servers."""
 
-Nothing is stored. The token is signed with the service's digest key, so every replica accepts it.
-"""
-
-import hashlib
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from itsdangerous import BadData, URLSafeSerializer
+from itsdangerous import BadData
 
 from app.errors import Code, Problem
 from app.services.service import Service
+from app.services.tokens import serializer
 from projections.session import Session
 
 TOKEN_PREFIX = "device."
@@ -32,12 +29,12 @@ async def issue_token(service: Service, session_id: str, issuer: str) -> tuple[s
         seconds=service.settings.device_token_seconds
     )
     claims = [issuer, session_id, number, int(expires_at.timestamp()), _keys_named(service, issuer)]
-    return TOKEN_PREFIX + _serializer(service).dumps(claims), expires_at
+    return TOKEN_PREFIX + serializer(service, TOKEN_PREFIX).dumps(claims), expires_at
 
 
 async def device_of(service: Service, token: str) -> Device:
     try:
-        issuer, session_id, number, expires, keys = _serializer(service).loads(
+        issuer, session_id, number, expires, keys = serializer(service, TOKEN_PREFIX).loads(
             token.removeprefix(TOKEN_PREFIX)
         )
     except (BadData, UnicodeError):
@@ -67,8 +64,3 @@ def _keys_named(service: Service, name: str) -> list[str]:
         return [""]
     own = (key for key in service.settings.api_keys if key.name == name)
     return [service.log.keys.digest("device", key.role, key.secret.get_secret_value()) for key in own]
-
-
-def _serializer(service: Service) -> URLSafeSerializer:
-    derivation = {"key_derivation": "hmac", "digest_method": hashlib.sha256}
-    return URLSafeSerializer(service.log.keys.digest_key, salt=TOKEN_PREFIX, signer_kwargs=derivation)

@@ -1,14 +1,14 @@
 """Sign-in state and CSRF tokens. Both derive from the service's digest key, so any replica accepts them."""
 
-import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from itsdangerous import BadData, URLSafeSerializer
+from itsdangerous import BadData
 
 from app.api.access import Caller
 from app.services.service import Service
+from app.services.tokens import serializer
 from app.settings import ApiKey
 from app.store.sign_outs import is_signed_out
 
@@ -29,14 +29,14 @@ class SignIn:
 
 def issue(service: Service, key: ApiKey) -> str:
     ends = int((service.now() + LIFETIME).timestamp())
-    return _serializer(service).dumps([_fingerprint(service, key), ends, secrets.token_urlsafe(12)])
+    return serializer(service, SIGN_IN).dumps([_fingerprint(service, key), ends, secrets.token_urlsafe(12)])
 
 
 async def sign_in_of(service: Service, cookie: str) -> SignIn | None:
     """None once it has expired or been signed out, or its key is removed or changed in any part."""
     try:
         # An older release's cookie has no third part.
-        fingerprint, ends, *rest = _serializer(service).loads(cookie)
+        fingerprint, ends, *rest = serializer(service, SIGN_IN).loads(cookie)
     except BadData:
         return None
     key = next((key for key in service.settings.api_keys if _fingerprint(service, key) == fingerprint), None)
@@ -53,8 +53,3 @@ def csrf_token(service: Service, nonce: str, sign_in: str) -> str:
 
 def _fingerprint(service: Service, key: ApiKey) -> str:
     return service.log.keys.digest("api_key", key.name, key.role, key.secret.get_secret_value())
-
-
-def _serializer(service: Service) -> URLSafeSerializer:
-    derivation = {"key_derivation": "hmac", "digest_method": hashlib.sha256}
-    return URLSafeSerializer(service.log.keys.digest_key, salt=SIGN_IN, signer_kwargs=derivation)

@@ -424,3 +424,25 @@ def test_fastgpt_hears_nothing_of_a_held_case_and_goes_on_after_a_hand_back(url,
         assert handed["nextStageCode"] == asked["nextStageCode"]
         assert handed["outputText"].endswith(asked["outputText"])
         assert (caller.say("在人民路")["outputText"] != "", len(fastgpt.sent)) == (True, 2)
+
+
+def test_the_claim_page_shows_a_case_of_every_flow(api, session_id):
+    with Visitor(api.port) as advisor:
+        advisor.sign_in("ann")
+        for flow in ok(api.get("/flows"))["items"]:
+            caller = api.session(f"{session_id}-{flow['name']}")
+            caller.send("human_requested", flow=flow["name"])
+            page = advisor.get(f"/ui/claim?session={caller.id}").text
+            assert sum(f'id="set-{field["key"]}"' not in page for field in flow["fields"]) <= 1, flow["name"]
+            assert Advisor(api, "ann", caller.id).do("hand_back")["outputText"]
+
+
+def test_a_rerun_of_an_advisor_s_case_finds_no_difference(url, caller, ann):
+    caller.say(HURT)
+    ann.do("reply", text="请先拨打120")
+    caller.say("说错了")
+    ann.do("fields", values={"ywrysw": False})
+    ann.do("hand_back")
+    caller.say("倒车的时候撞到了柱子")
+    rerun = json.loads(run(url, "rerun", caller.id, "--json").stdout)
+    assert (rerun["firstDifference"], rerun["items"][-1]["rerunStage"]) == (None, "1002")

@@ -130,6 +130,7 @@ def test_a_token_reaches_its_own_conversation_and_nothing_else(api, device):
         device.post("/set_info", values={"jdcsl": 2}),
         device.post("/get_info", key="sjhm1"),
         device.post("/delete_session"),
+        device.post("/chat", text="你好", tags={"region": "east"}),
         device.api.post(f"/sessions/{device.id}/token"),
         *(device.api.get(f"/sessions/{device.id}/{page}") for page in ("claim", "events", "report")),
         *(
