@@ -1,11 +1,12 @@
 """What setting fields directly does to a conversation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from app.backends.outcome import split_values
 from app.errors import Code, Problem
+from app.intake.dependent import with_dependent_fills
 from app.intake.flow import INJURED, Field, Flow
 from app.intake.values import past_instant
 from projections.conversation import Conversation
@@ -58,6 +59,7 @@ def parse_values(
 def fields_set(
     flow: Flow, conversation: Conversation, fills: Sequence[Fill], **client_words: Any
 ) -> FieldsSet:
+    fills = [*fills, *_worked_out(flow, conversation, fills)]
     restated = tuple(
         fill.key
         for fill in fills
@@ -70,3 +72,16 @@ def fields_set(
         stage, reason, reply = INJURED, _INJURY, arrivals.get(_INJURY, arrivals[INJURED]).zh
     words = SetWords(**private, reply=reply, **client_words)
     return FieldsSet(fills=changes, restated=restated, stage=stage, reason=reason, sealed=words)
+
+
+def _worked_out(flow: Flow, conversation: Conversation, fills: Sequence[Fill]) -> Iterator[Fill]:
+    """The times that lie between two others, where one of those is set."""
+    given = {fill.key: fill for fill in fills}
+    found = with_dependent_fills(conversation, flow, given)
+    for key, field in flow.fields.items():
+        if field.between and key not in given and given.keys() & field.between:
+            first, last = field.between
+            if found.get(last) != given.get(last):
+                raise Problem(Code.INVALID_VALUE, f"{last}: it would be earlier than {first}.")
+            if key in found:
+                yield found[key]

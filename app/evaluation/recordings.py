@@ -44,4 +44,5 @@ def values_set(event: FieldsSet, after: Conversation) -> list[Fill]:
         after.fields.get(key) or Fill(key=key, status="unknown", source="set_info") for key in event.restated
     )
     as_set = {"source": "set_info", "evidence": None}
-    return [*fills_of(event), *(fill.model_copy(update=as_set) for fill in restated)]
+    sent = (fill for fill in fills_of(event) if fill.source != "derived")
+    return [*sent, *(fill.model_copy(update=as_set) for fill in restated)]

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from app.flows.checks.fields import FIELD_READERS, RULE_READERS
+from app.accident.risks import RULE_READERS
+from app.flows.checks.fields import FIELD_READERS
 from app.flows.checks.stages import CHANNELS
 from app.flows.merging import LISTS
 from app.intake.flow import Flow

@@ -8,9 +8,10 @@ import jsonschema_rs
 import pytest
 import yaml
 
-from app import resources
+from app import accident, resources
 from app.errors import SetupError
 from app.flows.catalogue import configured_flows
+from app.flows.checks.fields import FIELD_READERS
 from app.flows.loading import base_wording, flow_files, load_flows, shipped
 from app.flows.mistakes import BadFlow
 from app.flows.patterns import pattern_fault, sample_of
@@ -256,6 +257,17 @@ def test_the_released_wording_file_is_laid_over_the_accident_and_its_extensions(
         assert (fields["jdcsl"].read_as, fields["ywrysw"].read_as[True]) == ("共{}台机动车", "有伤者")
         assert fields["sgyy"] == ACCIDENT.fields["sgyy"]
     assert flows.named("glass") == shipped("glass")
+
+
+def test_a_file_may_name_exactly_the_readers_that_exist():
+    assert FIELD_READERS.keys() == {"injury", *accident.FIELD_READERS}
+
+
+def test_the_manual_s_files_load(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "flows.md").read_text("utf-8")
+    assert {"ours", "theft"} <= load_flows(
+        saved(tmp_path, *re.findall("```yaml\n(.*?)```", manual, re.S))
+    ).keys()
 
 
 def test_settings_name_only_flows_and_rules_that_exist(tmp_path):

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from app.bootstrap import native_backend
+from app.errors import Problem
 from app.evaluation.rehearsal.play import rehearse
 from app.flows.loading import load_flows, shipped
 from app.llm.fake import FakeModel
@@ -164,6 +165,15 @@ def test_a_parked_car_s_damage_lies_between_parking_and_finding(model):
     assert (call.stage, when.status, when.source) == ("0000", "confirmed", "derived")
     assert local("19:30", 19) <= when.earliest <= local("20:00", 19)
     assert local("14:20") <= when.latest <= local("14:25")
+
+
+def test_a_time_between_two_follows_what_the_app_sets():
+    call = Call(flow=shipped("parked")).sets(parked_at="2026-10-20 08:00", found_at="2026-10-20 12:00")
+    assert call.confirmed["sgfssj"] == local("10:00").isoformat()
+    assert call.sets(found_at="2026-10-20 14:00").state.fields["sgfssj"].latest == local("14:00")
+    with pytest.raises(Problem, match="found_at: it would be earlier than parked_at"):
+        call.sets(parked_at="2026-10-20 14:10")
+    assert call.sets(parked_at=None).field("sgfssj") == ("unknown", None)
 
 
 @pytest.mark.parametrize("text", ["我车停在小区里被人撞了，不知道是谁", "早上发现车被刮了，人早跑了"])

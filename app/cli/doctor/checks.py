@@ -15,6 +15,7 @@ from app.doctor.finding import Finding, Findings, failed, ok, run_checks, warnin
 from app.doctor.model import model_server
 from app.doctor.stamps import stamps
 from app.errors import SetupError
+from app.flows.catalogue import configured_flows
 from app.settings import Settings, load_settings
 from app.store.database import open_database
 
@@ -28,6 +29,10 @@ async def examine() -> Findings:
         yield "settings", failed(error)
         yield "others", Finding("skipped", "They need the settings.")
         return
+
+    async def flows() -> Finding:
+        loaded = configured_flows(settings)
+        return ok(f"{', '.join(loaded.offered)} load. The default is {loaded.default.name}.")
 
     async def prompts() -> Finding:
         return ok(f"{len(native_backend(settings, None).prompts.templates)} templates load.")
@@ -45,7 +50,7 @@ async def examine() -> Findings:
     yield "settings", _api_keys(settings)
     for findings in (
         _database(settings),
-        run_checks({"prompts": prompts, "backend": backend, "model": model}),
+        run_checks({"flows": flows, "prompts": prompts, "backend": backend, "model": model}),
     ):
         async for finding in findings:
             yield finding

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import get_args
 
+from app.accident.risks import RULE_READERS
 from app.flows.mistakes import Mistake, suggestion
 from app.flows.patterns import pattern_fault
 from app.intake.flow import Field, FieldType, Flow, Level, Rule
@@ -20,16 +21,6 @@ FIELD_READERS: dict[str, FieldType] = {
     "damage": "text",
 }
 """With the type of the values that each finds."""
-RULE_READERS = (
-    "motorcycle",
-    "many_vehicles",
-    "drink_or_drugs",
-    "no_licence_or_plate",
-    "party_left",
-    "vehicle_cannot_move",
-    "facility_hit",
-    "dangerous_goods",
-)
 
 _NAME = re.compile("[A-Za-z][A-Za-z0-9_]{0,63}")
 _RESERVED = ("stage", "state", "stage_code", "stageCode", "next_stage_code", "nextStageCode", "neither")
