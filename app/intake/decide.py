@@ -1,7 +1,5 @@
 """The decision at the heart of a turn: the state and two accounts of a message in, a plan out."""
 
-from dataclasses import replace
-
 from app.intake import handoffs, questions, route
 from app.intake.acts import Account
 from app.intake.changes import Changes, changes_for, is_suspected
@@ -12,6 +10,7 @@ from app.intake.openings import UNANSWERED, lead_for
 from app.intake.plan import RESUMED, Plan
 from app.intake.route import Move
 from projections.conversation import Conversation
+from projections.copying import replace
 from projections.events.session import Question
 
 _ASKINGS = 2

@@ -301,6 +301,15 @@ class Flow(_Part):
         return next(stage for stage in self.stages.values() if stage.code != GREETING and not stage.is_final)
 
     @cached_property
+    def onward(self) -> Mapping[str, frozenset[str]]:
+        """For each stage's code: itself, and all that can be reached from it."""
+        reached = {code: [code] for code in self.stages}
+        for codes in reached.values():
+            for each in codes:
+                codes += {branch.to for branch in self.stages[each].next}.difference(codes)
+        return {code: frozenset(codes) for code, codes in reached.items()}
+
+    @cached_property
     def by_form_key(self) -> Mapping[str, Field]:
         return {field.form_key: field for field in self.fields.values() if field.form_key}
 

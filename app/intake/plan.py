@@ -1,16 +1,17 @@
 """What a turn will do."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from app.intake.flow import Flow, Lead, Stage
 from app.intake.route import Move
 from projections.conversation import Conversation
+from projections.copying import replace
 from projections.events.session import Fill, Question
 
 RESUMED = "resumed"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Plan:
     flow: Flow
     before: Conversation

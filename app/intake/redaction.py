@@ -73,6 +73,8 @@ def redact(text: str) -> str:
             places = [place for place in range(*number.span()) if narrow[place].isalnum()]
             if hidden.isdisjoint(places):
                 hidden.update(places[:-_TAIL])
+    if not hidden:
+        return text
     return "".join("*" if place in hidden else character for place, character in enumerate(text))
 
 

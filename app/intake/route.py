@@ -28,7 +28,8 @@ def expected(flow: Flow, conversation: Conversation) -> frozenset[str]:
     """The fields that the report has needed, or may still need."""
     code = conversation.resume_stage if conversation.stage != FINISHED else conversation.previous_stage
     way = _way_to(flow, conversation, code)[0]
-    return frozenset(key for stage in (*way, *_onward(flow, way[-1].code)) for key in stage.needs)
+    onward = (flow.stages[code] for code in flow.onward[way[-1].code])
+    return frozenset(key for stage in (*way, *onward) for key in stage.needs)
 
 
 def advance(
@@ -72,7 +73,7 @@ def _way_to(flow: Flow, conversation: Conversation, goal: str) -> tuple[list[Sta
         if len(stage.next) == 1:
             way.append(flow.stages[stage.next[0].to])
             continue
-        towards = [branch for branch in stage.next if any(it.code == goal for it in _onward(flow, branch.to))]
+        towards = [branch for branch in stage.next if goal in flow.onward[branch.to]]
         lacking = _lacking(_needs_of(way, conversation), conversation)
         is_decided = not any(key in lacking for branch in stage.next for key in branch.when)
         taken = _first_open(stage, conversation) if is_decided else None
@@ -82,14 +83,6 @@ def _way_to(flow: Flow, conversation: Conversation, goal: str) -> tuple[list[Sta
             break
         way.append(flow.stages[(taken if taken and taken in towards else towards[0]).to])
     return way, None
-
-
-def _onward(flow: Flow, code: str) -> list[Stage]:
-    """The stage, and all that can be reached from it."""
-    codes = [code]
-    for each in codes:
-        codes += {branch.to for branch in flow.stages[each].next}.difference(codes)
-    return [flow.stages[each] for each in codes]
 
 
 def _first_open(stage: Stage, conversation: Conversation) -> Branch | None:

@@ -4,6 +4,7 @@ A connection for each turn would cap the turns in flight at the pool's size.
 """
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
@@ -102,7 +103,11 @@ class LockConnection:
         return step.done
 
     async def _run(self, steps: list[_Step]) -> list[Row] | None:
-        columns = [[step.lock for step in steps], [int(s.place) for s in steps], [s.leave for s in steps]]
+        columns = [
+            _array(s.lock for s in steps),
+            _array(s.place for s in steps),
+            _array(s.leave for s in steps),
+        ]
         try:
             if self._connection is None:
                 self._connection = await self._connect()
@@ -135,3 +140,8 @@ class LockConnection:
                 step.done.set_result(Place(places[index][0]))
             elif not step.leave:
                 step.done.set_exception(unavailable(self._cause))
+
+
+def _array(numbers: Iterable[int]) -> str:
+    """psycopg would search a list for its type and its range on every call."""
+    return "{" + ",".join(f"{number:d}" for number in numbers) + "}"

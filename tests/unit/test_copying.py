@@ -2,6 +2,7 @@ import dataclasses
 
 import pytest
 
+from app.intake.plan import Plan
 from projections.case import Case
 from projections.conversation import Conversation
 from projections.copying import replace
@@ -9,7 +10,9 @@ from projections.session import Session
 
 
 @pytest.mark.parametrize(
-    "state", [Session(), Conversation(1), Case()], ids=lambda state: type(state).__name__
+    "state",
+    [Session(), Conversation(1), Case(), Plan(None, None, None)],
+    ids=lambda state: type(state).__name__,
 )
 def test_a_copy_equals_the_standard_one_and_is_as_frozen(state):
     before = dataclasses.asdict(state)
