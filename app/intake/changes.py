@@ -32,7 +32,9 @@ def changes_for(conversation: Conversation, flow: Flow, heard: Understanding) ->
     for key in sorted(heard.values, key=lambda key: flow.fields[key].type in ("time", "text")):
         draft.take_value(flow.fields[key], heard.values[key])
     for key, weighed in heard.wrong.items():
-        draft.take_objection(key, weighed)
+        # A time that was worked out can only be wrong through the two that it lies between.
+        for given in flow.fields[key].between or (key,):
+            draft.take_objection(given, weighed)
     draft.take_what_is_not_known()
     draft.take_suspicion()
     fills = with_dependent_fills(conversation, flow, draft.fills)
@@ -124,7 +126,7 @@ class _Draft:
         is_weak = weighed.doubt and held.status == "confirmed"
         if weighed.act.unowned:
             self._propose(cleared.model_copy(update={"evidence": self._evidence(weighed)}), "unowned")
-        elif is_weak or self._conversation.stage == FINISHED:
+        elif key != self._flow.injury and (is_weak or self._conversation.stage == FINISHED):
             self._propose(cleared, "disputed")
         elif not self._flow.is_injury(held):
             self.fills[key] = cleared
@@ -151,7 +153,11 @@ class _Draft:
         is_unread = self._heard.unknown_words_about_a_person and (
             is_open or conversation.confirmed(key) is False
         )
-        if self._flow.is_injury(self._held(key)) or not (self._heard.suspects_injury or is_unread):
+        # To take back "nobody is hurt" is to suggest the opposite.
+        is_taken_back = key in self.fills and self.fills[key].status == "unknown"
+        if self._flow.is_injury(self._held(key)) or not (
+            self._heard.suspects_injury or is_unread or is_taken_back
+        ):
             return
         self.fills.pop(key, None)
         if is_open:

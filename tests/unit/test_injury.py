@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.flows.loading import shipped
 from app.llm.model import ModelError
 from tests.support.calls import Call, asked_for, at_report, at_stage
 from tests.support.models import fact
@@ -107,3 +108,16 @@ def test_the_first_message_and_those_after_the_end_go_to_the_model_and_outlive_i
     quiet, failing = start().goes_through("天真冷"), start()
     assert failing.says("天真冷", extractions=[DOWN]).type == "turn_completed"
     assert failing.reply == quiet.reply
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda: at_report(model=False).goes_through("对", "我脖子怪怪的", "没有，想多了", "不对"),
+        lambda: at_report(model=False).goes_through("受伤情况不对"),
+        lambda: Call(model=False, flow=shipped("glass")).goes_through("真倒霉，人没事", "不对"),
+    ],
+)
+def test_an_all_clear_that_is_taken_back_is_a_suspicion(start):
+    call = start()
+    assert (call.asked, "120" in call.reply, call.says("有").stage) == (ASKING, True, "0003")
