@@ -13,6 +13,7 @@ from app.intake.plan import Plan
 from app.intake.redaction import for_model
 from app.intake.route import Move
 from app.intake.time import say_time
+from app.intervals import interval_text
 from projections.conversation import Conversation
 from projections.events.session import Fill, Question
 
@@ -160,7 +161,10 @@ class _Speaker:
     def _value(self, field: Field, fill: Fill) -> str:
         value = str(fill.value)
         if interval := interval_of(fill):
-            return say_time(interval, self.now)
+            earliest, latest = (
+                end.astimezone(self.now.tzinfo) for end in (interval.earliest, interval.latest)
+            )
+            return interval_text(earliest, latest) if self.english else say_time(interval, self.now)
         if value in field.options:
             return self._say(field.options[value][0])
         if field.type == "amount":

@@ -1,6 +1,7 @@
 """English for a trial's Chinese, so that someone who has no Chinese can finish a report."""
 
 from collections.abc import Iterator, Sequence
+from datetime import tzinfo
 
 from app.evaluation.rehearsal.answers import usual_answer
 from app.intake.choices import choices_for
@@ -12,7 +13,7 @@ from projections.events import Recorded
 from projections.events.session import Question
 
 
-def glosses(flow: Flow, live: Conversation, history: Sequence[Recorded]) -> dict[int, str]:
+def glosses(flow: Flow, live: Conversation, history: Sequence[Recorded], zone: tzinfo) -> dict[int, str]:
     """By the seq of a message. A question is glossed with the values that it had when it was asked."""
     found: dict[int, str] = {}
     conversation = Conversation(live.number)
@@ -21,7 +22,7 @@ def glosses(flow: Flow, live: Conversation, history: Sequence[Recorded]) -> dict
         if conversation.messages and (said := conversation.messages[-1]).seq == recorded.seq:
             is_reply = said is conversation.last_reply
             found[said.seq] = (
-                _of_reply(flow, conversation, said) if is_reply else _of_answer(flow, before, said)
+                _of_reply(flow, conversation, said, zone) if is_reply else _of_answer(flow, before, said)
             )
     return found
 
@@ -39,7 +40,7 @@ def sample_answer(flow: Flow, question: Question) -> Text | None:
     return Text(field.example or usual_answer(flow, field))
 
 
-def _of_reply(flow: Flow, conversation: Conversation, reply: Message) -> str:
+def _of_reply(flow: Flow, conversation: Conversation, reply: Message, zone: tzinfo) -> str:
     """The fixed sentences with which it starts, and its question. A model's own words have no gloss."""
     wording = flow.wording
     fixed = (
@@ -50,7 +51,7 @@ def _of_reply(flow: Flow, conversation: Conversation, reply: Message) -> str:
     )
     sentences = [line.en for line in _starting(reply.text or "", fixed)]
     if conversation.question:
-        sentences.append(say_question(flow, conversation, reply.heard_at, english=True))
+        sentences.append(say_question(flow, conversation, reply.heard_at.astimezone(zone), english=True))
     gloss = " ".join(sentences)
     return "" if gloss.replace(" ", "") in (reply.text or "") else gloss
 

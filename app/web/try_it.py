@@ -99,7 +99,7 @@ async def _trial(visit: Visit, session_id: str, flow_name: str | None, *, is_who
         choices=choices_for(flow, question) if question else (),
         may_skip=question and may_skip(flow, question),
         sample=question and in_english and sample_answer(flow, question),
-        glosses=glosses(flow, conversation, history),
+        glosses=glosses(flow, conversation, history, service.settings.timezone),
         unfinished=await _unfinished(visit, others) if is_whole_page else {},
         longest=LONGEST_TEXT,
     )

@@ -138,7 +138,7 @@ cases:
   - name: the other party has fled
     after: asked-how-many
     steps:
-      - {say: 对方撞完就跑了, if_asked: {party_left: 是}, stage: 0004, reason: party_left}
+      - {say: 对方撞完就跑了, if_asked: {party_left: 是}, stage: 0004, reason: party_left, may: [sgyy]}
 
   - name: a vehicle cannot move
     after: photos

@@ -138,6 +138,11 @@ def test_a_whole_report_in_english_by_tapping_alone(trial, servers, provider):
             caller.tap(caller.choice(question) if question["choices"] else caller.page.locator(".sample"))
 
     expect(caller.page.locator("#chat .assistant").last).to_contain_text("Your report is complete")
+    report = caller.page.locator("#chat .assistant").nth(-2)
+    chinese, english = (
+        re.search(r"\d\d:\d\d", each.inner_text())[0] for each in (report, report.locator(".gloss"))
+    )
+    assert chinese == english
     assert caller.session.get("hphm1") == "沪A12345"
     assert not CHINESE.search(caller.page.locator("#chat .assistant .gloss").first.inner_text())
     expect(caller.page.locator("#chat .caller .gloss").first).to_have_text("Nobody is hurt")
