@@ -10,7 +10,7 @@ from app.llm.fake import FakeModel
 from tests.support.custody import run
 from tests.support.models import Held, as_fake
 from tests.support.pages import Visitor
-from tests.support.serving import eventually, ok, problem, serving
+from tests.support.serving import claimlog, eventually, ok, problem, serving
 
 STORY = {"sgyy": "追尾", "sgfssj": "2026-10-20 14:00", "sgdd": "人民路"}
 ALL_FACTS = {**STORY, "ywrysw": False, "jdcsl": 1, "ywfjdc": False, "sfsgxc": True}
@@ -157,3 +157,9 @@ def test_auditors_see_which_photo_was_skipped(api, database_url, session, skip):
     with Visitor(api.port) as visitor:
         for page in ("inspector", "dispute"):
             assert visitor.get(f"/ui/{page}?session={session.id}").text.count("the caller skipped it") == 1
+
+
+def test_the_terminal_shows_the_choices_and_taps_one(api, session):
+    shown = claimlog("chat", "--url", api.base_url, "--session", session.id, input=b"/2\n").stdout
+    assert "/1 有人受伤   /2 没有人受伤" in shown
+    assert session.get("ywrysw") is False
