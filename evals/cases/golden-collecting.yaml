@@ -15,7 +15,7 @@ cases:
     steps:
       - {say: 你好，我要报案, stage: 1001, asks: ywrysw}
       - {say: 没有, stage: 1002, confirmed: {ywrysw: false}, asks: sgyy}
-      - {say: 倒车的时候撞到了柱子, confirmed: {sgyy: 撞到了柱子}, asks: sgfssj}
+      - {say: 倒车的时候撞到了柱子, if_asked: {facility_hit: 不是}, confirmed: {sgyy: 撞到了柱子}, asks: sgfssj}
       - {say: 十分钟前, confirmed: {sgfssj: 14:20}, asks: sgdd}
       - {say: 在万达广场地下停车场, confirmed: {sgdd: 万达广场}, asks: jdcsl}
       - {say: 就我一辆, confirmed: {jdcsl: 1}, asks: ywfjdc}
@@ -68,7 +68,7 @@ cases:
     after: greeted
     steps:
       - {say: 人没事，二十分钟前的事, confirmed: {ywrysw: false, sgfssj: 14:10}, asks: sgyy}
-      - {say: 我倒车撞到了墙, confirmed: {sgyy: 撞到了墙}, asks: sgdd}
+      - {say: 我倒车撞到了墙, if_asked: {facility_hit: 不是}, confirmed: {sgyy: 撞到了墙}, asks: sgdd}
 
   - name: an answer to a later question is kept, and the open one is asked again
     after: unhurt

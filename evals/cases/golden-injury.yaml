@@ -98,7 +98,7 @@ cases:
     after: greeted
     steps:
       - {say: 人没事，车伤得挺重, stage: 1002, taken: {ywrysw: false}, may: [csbw1]}
-      - {say: 我倒车撞到了墙, stage: 1002, confirmed: {sgyy: 撞到了墙}}
+      - {say: 我倒车撞到了墙, if_asked: {facility_hit: 不是}, stage: 1002, confirmed: {sgyy: 撞到了墙}}
 
   - name: 心疼 and 吓死 are figures of speech
     after: greeted

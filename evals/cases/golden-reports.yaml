@@ -31,6 +31,7 @@ cases:
       - say: 我二十分钟前在万达广场地下车库倒车蹭到柱子了，就我一辆车，没伤着人，现在还在车库里
         taken: {ywrysw: false, sgyy: 柱子, sgfssj: 14:10, sgdd: 万达广场, jdcsl: 1, sfsgxc: true}
         may: [ywfjdc]
+        if_asked: {facility_hit: 不是}
       - {say: 没有非机动车, if_asked: {facility_hit: 不是}, taken: {ywfjdc: false}, stage: 2001}
       - *photo
       - *photo
@@ -74,7 +75,7 @@ cases:
     steps:
       - {event: start}
       - {choose: false, confirmed: {ywrysw: false}}
-      - {say: 我倒车撞到了墙, confirmed: {sgyy: 撞到了墙}}
+      - {say: 我倒车撞到了墙, if_asked: {facility_hit: 不是}, confirmed: {sgyy: 撞到了墙}}
       - {say: 十分钟前, confirmed: {sgfssj: 14:20}}
       - {say: 解放路, confirmed: {sgdd: 解放路}}
       - {choose: 1, confirmed: {jdcsl: 1}}
