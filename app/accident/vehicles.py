@@ -42,8 +42,8 @@ def read_vehicle_count(scan: Scan, _: Names, fields: list[Field]) -> None:
     if is_asked and not counted:
         for said in scan.find(words("(?P<one>{only_me})|{both_of_us}")):
             scan.add(Act("value", said.span(), field.key, 1 if said["one"] else 2))
-        for total in scan.find(words("{in_all}{1,3}+(?={numeral}+个?{particle}*{end})")):
-            scan.explain(*total.span())
+        for said in scan.find(words("{in_all}{1,3}+(?={numeral}+个?{particle}*{end})")):
+            scan.explain(*said.span())
         if words("{edge}(?:{hedge}|{filler}){0,6}{numeral}{1,3}个?(?:吧|{particle})*{end}").search(scan.rest):
             read_typed_answer(scan, field)
 

@@ -124,7 +124,8 @@ def _about_injury_alone(plan: Plan, heard: Understanding) -> Plan:
 def _moved_on(plan: Plan, heard: Understanding, rules: list[Rule]) -> Plan:
     conversation, flow, code = plan.after, plan.flow, plan.stage.code
     risks = questions.suspected_risks(conversation, heard, rules)
-    if conversation.last_reply is None:
+    if conversation.last_reply is None and flow.first_stage.needs:
+        # The greeting ends with the first question.
         moves = []
     elif risks or is_suspected(conversation, flow):
         # A suspicion holds the stage.
@@ -172,6 +173,8 @@ def _with_patience(plan: Plan, heard: Understanding) -> Plan:
     is_free = plan.lead == "choose" and not asked.insisted
     count = asked.clarifications + (plan.lead in UNANSWERED and not is_free)
     if count >= handoffs.PATIENCE:
+        if question.raised_at:
+            return plan.handed_off(handoffs.INJURY)
         is_ended = plan.stage.is_final
         return (
             replace(plan, question=None, proposals=())

@@ -363,3 +363,9 @@ def test_a_field_with_no_reader_is_corrected_in_words(tmp_path, said, key, value
 def test_a_question_is_answered_in_its_own_words(tmp_path, text, value):
     call = Call(model=False, flow=loaded(tmp_path, OURS)).sets(**ACCIDENT).goes_through("你好", text)
     assert (call.confirmed["airbag"], call.stage) == (value, "2001")
+
+
+def test_a_flow_that_starts_with_a_photo_asks_for_it_in_the_greeting(tmp_path):
+    flow = loaded(tmp_path, 'name: snap\nstages:\n  "2001": {name: photo, photo: 请拍一张。, next: "0000"}\n')
+    call = Call(model=False, flow=flow).goes_through("你好")
+    assert (call.reply.endswith("请拍一张。"), call.says("【拍摄完成】").stage) == (True, "0000")

@@ -176,15 +176,16 @@ class Reader:
 
 
 def _is_about_a_person(scan: Scan) -> bool:
-    """Whether words that nothing has used, or that may not be free text at all, speak of someone."""
-    guessed = [
-        scan.text[slice(*act.span)] for act in scan.acts if not act.sure and scan.rest[act.span[0]] == TAKEN
-    ]
-    asked = [scan.text[slice(*act.span)] for act in scan.acts if act.kind == "question" and act.about is None]
+    """Whether words that the reader does not know speak of someone."""
     unused = [scan.rest[slice(*span)] for span in scan.stretches()]
-    if any(
-        map(words("(?!对方){someone_else}(?!的?[车手电名身]|的?{end})").search, (*guessed, *asked, *unused))
-    ):
-        return True
-    # 我 and 对方 are in almost every sentence, so they count only where nothing at all was understood.
-    return not scan.acts and any(map(words("{person}").search, unused))
+    # A guess at free text, and a question with no topic, use words up without understanding them.
+    guessed = [
+        scan.text[slice(*act.span)]
+        for act in scan.acts
+        if scan.rest[act.span[0]] == TAKEN
+        and (not act.sure or (act.kind == "question" and act.about is None))
+    ]
+    # Pronouns are in almost every sentence, so the less was understood, the more of them count.
+    in_unused = words(("(?!对方){someone_else}" if scan.acts else "{person}") + "(?!{belonging})")
+    in_guessed = words("(?!{other_person}){someone_else}(?!{belonging})")
+    return any(map(in_unused.search, unused)) or any(map(in_guessed.search, guessed))

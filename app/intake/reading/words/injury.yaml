@@ -12,6 +12,8 @@ someone_else: >-
   \b(?:he|she|someone|somebody|wife|husband|child|driver|passenger|people|man|woman)\b
 person: >-
   {someone_else} {mine} \b(?:i|we)\b
+belonging: >-
+  们?的?(?:[车家名](?![上里])|手机|电话|身份) 的{end}
 thing: >-
   (?<![被让骑开下上坐乘撞翻同刹])车子?辆?(?![上里主祸底]|的人) (?<![被让躲])(?<![被让躲].)(?<!被..)(?:保险杠|漆|(?<![脑嗓])门|[灯杠盖胎毂]|(?<!眼)镜|玻璃|翼子板|底盘|[狗猫羊牛鸡鸭猪鸟]|宠物|动物)
 # What these words mean does not depend on what is said to be hurt.
