@@ -15,6 +15,7 @@ from projections.events.attempt import Violation
 
 _MOST_ITEMS = 40
 _KINDS: tuple[ActKind, ...] = ("yes", "no", "wrong", "unknown", "risk", "question", "human", "wait", "repeat")
+_COLLISION = re.compile("追.?尾|[撞碰刮蹭剐]")
 _NUMBERED = re.compile("[0-9一二两三四五六七八九十俩仨单双]|自己|我[和跟与们]|[就有]我|one|two|three")
 
 
@@ -75,8 +76,9 @@ class _Checker:
             if field.type == "time"
             else self._value(fact, field, message, span)
         )
-        if field.type == "count" and not _NUMBERED.search(_sought(fact.get("quote"))):
-            raise _Dropped("inferred_count", f"{field.form_key} 的引文里没有数量，不能推断。")
+        quote = _sought(fact.get("quote"))
+        if field.type == "count" and _COLLISION.search(quote) and not _NUMBERED.search(quote):
+            raise _Dropped("inferred_count", f"{field.form_key} 不能从事故经过推断。")
         if self._is_outdated(act, message):
             raise _Dropped("outdated_quote", f"{field.form_key} 的引文早于该字段的最近一次变更。")
         return act
