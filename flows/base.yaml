@@ -93,6 +93,7 @@ wording:
     narrow: 目前记下的{}。具体大概是几点？记不清也没关系。 | So far I have {}. Can you be more exact?
     report: "请核对报案信息：{}。以上信息对吗？ | Please check your report: {}. Is all of that right?"
     correction: 请问哪一项不对？请直接告诉我正确的内容。 | Which item is wrong?
+    heard: "我听到的是{}，再跟您确认一下。 | I heard that {}, but let me make sure. "
     suspected_injury: 如果有人受伤，请立即拨打120。 | If anyone is hurt, call 120 now.
     ready: 基本情况已经记下了，准备好继续时请告诉我。 | I have the basics. Tell me when you are ready to go on.
   buttons:

@@ -162,7 +162,9 @@ class _Draft:
         self.fills.pop(key, None)
         if is_open:
             return
-        if held is None or held.value is None:
+        if denial := self._heard.denial_of_harm:
+            self.fills[key] = self._fill(denial)
+        elif held is None or held.value is None:
             self.fills[key] = Fill(key=key, status="unknown", source="reader", doubt="suspected")
         else:
             self.fills[key] = _doubted(held.model_copy(update={"source": "reader"}), "suspected")

@@ -31,6 +31,8 @@ class Understanding:
     risks: Mapping[str, bool | None] = field(default_factory=dict)
     """Whether each applies. None: it is suspected."""
     suspects_injury: bool = False
+    denial_of_harm: Weighed | None = None
+    """The model heard the suspicious words as an all-clear. It clears nothing."""
     answer: Literal["yes", "no"] | None = None
     half_yes: bool = False
     """A yes that confirms nothing: other words came with it, or only the model heard it."""
@@ -59,6 +61,7 @@ def weigh(reader: Account, model: Account | None, flow: Flow, question: Question
         values[flow.injury], suspects_injury = injury, False
     elif suspects_injury:
         del values[flow.injury]
+    denial = other.last("value", flow.injury) if suspects_injury else None
     kinds = frozenset(act.kind for act in both)
     answer = _answer(reader, other)
     topics = [act.about for act in (*other.all("question"), *reader.all("question"))]
@@ -68,6 +71,7 @@ def weigh(reader: Account, model: Account | None, flow: Flow, question: Question
         unknown=frozenset(act.about for act in both if act.kind == "unknown" and act.sure and act.about),
         risks=_risks(reader, other, question),
         suspects_injury=suspects_injury,
+        denial_of_harm=Weighed(denial, "model", "suspected") if denial else None,
         answer=answer,
         half_yes=answer is None and "yes" in kinds,
         kinds=kinds,

@@ -75,6 +75,7 @@ Frame = Literal[
     "narrow",
     "report",
     "correction",
+    "heard",
     "suspected_injury",
     "ready",
 ]

@@ -122,7 +122,7 @@ class _Speaker:
             field = flow.fields[question.keys[0]]
             is_second_try = question.kind == "clarify" or question.clarifications or plainly
             asking = (field.ask_again if is_second_try else None) or field.ask
-            advice = self._say(frames["suspected_injury"]) if is_suspected(conversation, flow) else ""
+            advice = self._advice(conversation) if is_suspected(conversation, flow) else ""
             return advice + (
                 self._say(asking) if asking else self._say(frames["ask"], self._say(field.label))
             )
@@ -136,6 +136,11 @@ class _Speaker:
             return self._say(frames["which"], (", or " if self.english else "，还是").join(options))
         kind: Frame = "change" if any(key in proposed for key in question.keys) else _FRAMES[question.kind]
         return self._say(frames[kind], self._statements(fills))
+
+    def _advice(self, conversation: Conversation) -> str:
+        frames, held = self.flow.wording.frames, conversation.fields[self.flow.injury]
+        heard = self._say(frames["heard"], self._statement(held)) if held.source == "model" else ""
+        return heard + self._say(frames["suspected_injury"])
 
     def _statements(self, fills: Iterable[Fill]) -> str:
         """A whole number is shown as its tail, so it need not be said beside it."""

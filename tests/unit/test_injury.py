@@ -51,6 +51,7 @@ def test_a_word_of_harm_is_asked_about_with_the_advice_and_no_model_clears_it(mo
     call = STARTS[start](model=model)
     call.says(text, fact("has_injury", False, text))
     assert (call.asked, "120" in call.reply, call.state.confirmed("ywrysw")) == (ASKING, True, None)
+    assert ("我听到的是没有人受伤" in call.reply) == model
     assert call.goes_through("没有").field("ywrysw") == ("confirmed", False)
 
 
