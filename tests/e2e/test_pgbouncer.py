@@ -12,7 +12,7 @@ from app.bootstrap import open_service
 from app.errors import SetupError
 from app.store.migrate import migrate
 from tests.support.feed import Consumer, hand_off
-from tests.support.postgres import fresh_database
+from tests.support.postgres import folder_in_memory, fresh_database
 from tests.support.programs import listening, open_folder, program
 from tests.support.receiver import receiver
 from tests.support.reports import TWO_VEHICLES, play
@@ -28,7 +28,8 @@ WHERE locktype = 'advisory' AND datname = current_database()
 def pgbouncer(url, mode, *, round_robin=False):
     # It refuses to run as root.
     command, port = [program("pgbouncer"), *(["--user", "nobody"] if os.geteuid() == 0 else [])], free_port()
-    with open_folder() as folder:
+    # Beside the cluster, since a hard link cannot leave its file system.
+    with open_folder(folder_in_memory()) as folder:
         (folder / "pgbouncer.ini").write_text(
             f"[databases]\npooled = {target(url, folder)}\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"

@@ -24,9 +24,9 @@ def missing(name):
 
 
 @contextmanager
-def open_folder():
+def open_folder(parent=None):
     """Started by root, these servers work as another user, who cannot enter pytest's folders."""
-    with tempfile.TemporaryDirectory(prefix="claimlog-test-") as folder:
+    with tempfile.TemporaryDirectory(prefix="claimlog-test-", dir=parent) as folder:
         Path(folder).chmod(0o755)
         yield Path(folder)
 
