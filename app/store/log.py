@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import reduce
 from itertools import zip_longest
 from typing import Any, Generic, Literal, Protocol
 
@@ -39,6 +38,8 @@ from projections.signing import Receipt
 _logger = structlog.get_logger()
 _CACHE_SECONDS = 600
 """Bounds how long the words of a session that another process erased stay in this one's memory."""
+_EVENTS_AT_A_TIME = 16
+"""Other callers' turns go on while a long stream is folded."""
 _NO_HISTORY = bytes(32)
 """What an event follows in place of a broken chain, so that its signature vouches for none of that."""
 
@@ -134,7 +135,7 @@ class Log:
                 return await self.read(stream, fold)
         if not tail:
             return known
-        snapshot = self._extended(known, tail, wrapped)
+        snapshot = await self._extended(known, tail, wrapped)
         _require_keys(tail, wrapped)
         return self._remember(snapshot)
 
@@ -144,7 +145,7 @@ class Log:
             return snapshot
         envelopes, wrapped = await self.stored(snapshot.stream)
         empty = Snapshot(snapshot.stream, snapshot.fold, snapshot.fold.initial)
-        return self._extended(empty, envelopes[:seq], wrapped) if envelopes else empty
+        return await self._extended(empty, envelopes[:seq], wrapped) if envelopes else empty
 
     async def append(self, at: Snapshot[State], events: Sequence[Event], actor: str) -> Snapshot[State]:
         """Commit all the events after the snapshot's head, or raise Conflict."""
@@ -225,7 +226,7 @@ class Log:
                 keys |= self.unwrap(stream, {seq: key})
         return keys
 
-    def _extended(
+    async def _extended(
         self, known: Snapshot[State], tail: Sequence[Envelope], wrapped: dict[int, Wrapped]
     ) -> Snapshot[State]:
         stream, fold = known.stream, known.fold
@@ -236,7 +237,11 @@ class Log:
             )
             new_keys = {seq: key for seq, key in wrapped.items() if seq > known.seq}
             decoder = Decoder(self.unwrap(stream, new_keys), known.data_key)
-            state = reduce(fold.evolve, decoder.decode(tail), known.state)
+            state = known.state
+            for count, recorded in enumerate(decoder.decode(tail), 1):
+                state = fold.evolve(state, recorded)
+                if count % _EVENTS_AT_A_TIME == 0:
+                    await asyncio.sleep(0)
         except (BrokenChain, UnknownEvent) as error:
             raise Problem(Code.LOG_UNREADABLE, f"The log of {stream} cannot be read: {error}.") from None
         key_seq = max((each.seq for each in tail if each.key_commitment), default=known.key_seq)

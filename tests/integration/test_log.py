@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import uuid
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import psycopg
@@ -70,6 +71,22 @@ async def test_not_even_the_owner_changes_an_event(service, database_url, sessio
     await say(service, session_id, "你好")
     with pytest.raises(psycopg.errors.InsufficientPrivilege, match="immutable"):
         sql(database_url, statement)
+
+
+async def test_other_work_goes_on_while_a_long_stream_is_folded(service, session_id):
+    for number in range(40):
+        await set_info(service, Write(session_id, "test"), {"sgdd": f"人民路{number}号"})
+    warm, order = await service.session(session_id), []
+
+    def evolve(state, recorded):
+        if recorded.seq == 1:
+            asyncio.get_running_loop().call_soon(order.append, "other work")
+        order.append(recorded.seq)
+        return SESSION_FOLD.evolve(state, recorded)
+
+    read = await cold(service.log).read(warm.stream, replace(SESSION_FOLD, evolve=evolve))
+    assert "other work" in order[:-1]
+    assert read.state == warm.state
 
 
 async def test_an_append_on_an_old_head_writes_nothing(service, session_id):
