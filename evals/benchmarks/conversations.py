@@ -19,7 +19,7 @@ _SIDE_QUESTIONS = (
 )
 WORST = tuple(
     (part * LONGEST_TEXT)[:LONGEST_TEXT]
-    for part in ("两辆车", "\ufdfa", "人", "三点", "说错了，是5分钟前", "我叫张三，")
+    for part in ("两辆车", "\ufdfa", "人", "㈠", "三点", "说错了，是5分钟前", "我叫张三，")
 )
 """The legal messages that were found to cost the most."""
 

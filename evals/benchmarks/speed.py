@@ -20,8 +20,8 @@ from app.store.cluster import Cluster, private_cluster
 from evals.benchmarks import measures
 from evals.benchmarks.contender import contender, model_server
 from evals.benchmarks.measures import Figures
-from evals.benchmarks.server import CLAIMLOG, FLOOR, PEERS
-from evals.benchmarks.targets import Target, targets
+from evals.benchmarks.server import CLAIMLOG, DEFAULT_PEER, FLOOR, PEERS
+from evals.benchmarks.targets import Row, rows
 from tests.support.serving import sql
 
 _NAMES = (CLAIMLOG, *PEERS)
@@ -34,32 +34,6 @@ _PACKAGES = (
     "psycopg",
     "openai",
 )
-_ROWS = {
-    "turns_a_second": ("Turns a second, 16 sessions", ",.0f"),
-    "slowest_round": ("The same, in the slowest round", ",.0f"),
-    "fastest_round": ("The same, in the fastest round", ",.0f"),
-    "sdk_turns_a_second": ("Turns a second through the SDK", ",.0f"),
-    "cpu_ms_a_turn": ("CPU a turn, ms", ".2f"),
-    "cpu_ms_without_model": ("The same, with no model", ".2f"),
-    "sdk_cpu_ms_a_turn": ("The same, through the SDK", ".2f"),
-    "model_calls_a_turn": ("Model calls a turn", ".2f"),
-    "prompt_tokens_a_turn": ("Prompt tokens a turn", ",.0f"),
-    "longest_chain": ("Longest chain of calls", "g"),
-    "bytes_at_12": ("Bytes a session, 12 turns", ",.0f"),
-    "bytes_at_250": ("Bytes a session, 250 turns", ",.0f"),
-    "bytes_at_500": ("Bytes a session, 500 turns", ",.0f"),
-    "turn_ms_at_12": ("A turn at 12 turns, ms", ".2f"),
-    "turn_ms_at_500": ("A turn at 500 turns, ms", ".2f"),
-    "get_info_ms_at_12": ("`get_info` at 12 turns, ms", ".2f"),
-    "get_info_ms_at_500": ("`get_info` at 500 turns, ms", ".2f"),
-    "alone_seconds": ("One slow turn alone, s", ".2f"),
-    "crowd_seconds": ("1,000 slow turns at once, s", ".2f"),
-    "crowd_megabytes": ("Their peak memory, MB", ".0f"),
-    "crowd_connections": ("Their database connections", "g"),
-    "quiet_ms": ("One caller's turn, ms", ".2f"),
-    "beside_worst_ms": ("Beside the worst messages", ".2f"),
-    "beside_worst_p99_ms": ("The same, 99th percentile", ".0f"),
-}
 
 
 def main() -> None:
@@ -71,14 +45,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="claimlog-") as folder, private_cluster(Path(folder)) as cluster:
         setting = _setting(cluster)
         figures, profile = uvloop.run(_measure(cluster, Path(folder)))
-    judged = targets(figures)
-    verdicts = [{**target._asdict(), "met": target.met} for target in judged]
-    whole = {"setting": setting, "figures": figures, "targets": verdicts, "profile": profile}
+    table = rows(figures)
+    verdicts = [{**row._asdict(), "ratio": row.ratio, "missed": row.is_missed} for row in table]
+    whole = {"setting": setting, "figures": figures, "rows": verdicts, "profile": profile}
     result.write_text(json.dumps(whole, indent=2, ensure_ascii=False) + "\n", "utf-8")
     print(", ".join(f"{name} {value}" for name, value in setting.items()))
-    _print_tables(figures, judged, profile)
-    met = sum(target.met for target in judged)
-    print(f"\n{met} of {len(judged)} targets are met. {result} has every figure.")
+    _print_tables(table, profile)
+    print(f"\nTargets missed: {sum(row.is_missed for row in table)}. {result} has every contender's figures.")
 
 
 async def _measure(cluster: Cluster, logs: Path) -> tuple[dict[str, Figures], Figures]:
@@ -101,10 +74,10 @@ async def _measure(cluster: Cluster, logs: Path) -> tuple[dict[str, Figures], Fi
         contenders = [stack.enter_context(contender(name, cluster, logs, model_url=url)) for name in _NAMES]
         for name, more in (await measures.reports(contenders)).items():
             figures[name] |= {f"sdk_{key}": figure for key, figure in more.items()}
-    for name in _NAMES:
-        print(f"1,000 sessions at once: {name}", file=sys.stderr)
-        with contender(name, cluster, logs, model_seconds=1) as slow:
-            figures[name] |= await measures.crowd(slow)
+    for name, seconds, prefix in ((CLAIMLOG, 1, ""), (CLAIMLOG, 2, "slower_"), (DEFAULT_PEER, 1, "")):
+        print(f"1,000 sessions at once: {name}, with a model that takes {seconds} s", file=sys.stderr)
+        with contender(name, cluster, logs, model_seconds=seconds) as slow:
+            figures[name] |= {prefix + key: figure for key, figure in (await measures.crowd(slow)).items()}
     return figures, profile
 
 
@@ -124,15 +97,12 @@ def _setting(cluster: Cluster) -> dict[str, object]:
     }
 
 
-def _print_tables(figures: dict[str, Figures], judged: list[Target], profile: Figures) -> None:
-    print(f"\n| | {' | '.join(figures)} |\n| --- |{' ---: |' * len(figures)}")
-    for key, (label, form) in _ROWS.items():
-        cells = (format(each[key], form) if key in each else "" for each in figures.values())
-        print(f"| {label} | {' | '.join(cells)} |")
-    print("\n| claimlog | Ratio | Target | |\n| --- | ---: | --- | --- |")
-    for target in judged:
-        verdict = "met" if target.met else "**missed**"
-        print(f"| {target.measure} | {target.ratio:.2f} | {target.bound} {target.limit:g} | {verdict} |")
+def _print_tables(table: list[Row], profile: Figures) -> None:
+    print("\n| Measure | claimlog | Against | Ratio | Target |\n| --- | ---: | ---: | ---: | --- |")
+    for row in table:
+        ours, other = (format(figure, ",.0f" if figure >= 100 else ".3g") for figure in (row.ours, row.other))
+        target = f"{row.bound} {row.limit:g}{', **missed**' if row.is_missed else ''} " if row.bound else ""
+        print(f"| {row.measure} | {ours} | {other} | {row.ratio:.2f} | {target}|")
     print("\n| claimlog's CPU time | Share |\n| --- | ---: |")
     for part, share in profile.items():
         print(f"| {part} | {share:.0%} |")

@@ -1,11 +1,13 @@
 """The targets, each a ratio of figures from one run."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from evals.benchmarks.measures import Figures
 from evals.benchmarks.server import CLAIMLOG, DEFAULT_PEER, FLOOR, PEERS
+
+Bound = Literal["at least", "at most", "under"]
 
 _TESTS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 
@@ -13,7 +15,7 @@ _TESTS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 class Target(NamedTuple):
     measure: str
     ratio: float
-    bound: Literal["at least", "at most", "under"]
+    bound: Bound
     limit: float
 
     @property
@@ -21,40 +23,57 @@ class Target(NamedTuple):
         return bool(_TESTS[self.bound](self.ratio, self.limit))
 
 
-def targets(figures: Mapping[str, Figures]) -> list[Target]:
-    ours, default = figures[CLAIMLOG], figures[DEFAULT_PEER]
-    smallest = min(figures[peer]["bytes_at_500"] for peer in PEERS)
-    first_half = ours["bytes_at_250"]
-    turn, get_info = (ours[f"{name}_ms_at_500"] / ours[f"{name}_ms_at_12"] for name in ("turn", "get_info"))
+class Row(NamedTuple):
+    """claimlog's figure, and the one that it is divided by."""
 
-    def against(key: str, *others: str) -> float:
-        return ours[key] / max(figures[other][key] for other in others)
+    measure: str
+    ours: float
+    other: float
+    bound: Bound | None = None
+    limit: float = 0
 
-    rate, sdk_rate = "turns_a_second", "sdk_turns_a_second"
+    @property
+    def ratio(self) -> float:
+        return self.ours / self.other
+
+    @property
+    def is_missed(self) -> bool:
+        return self.bound is not None and not Target(self.measure, self.ratio, self.bound, self.limit).met
+
+
+def rows(figures: Mapping[str, Figures]) -> list[Row]:
+    ours = figures[CLAIMLOG]
+
+    def against(key: str, *others: str, best: Callable[..., float] = max) -> tuple[float, float]:
+        return ours[key], best(figures[other][key] for other in others)
+
+    def own(key: str, other: str) -> tuple[float, float]:
+        return ours[key], ours[other]
+
+    rate, sdk_rate, first_half = "turns_a_second", "sdk_turns_a_second", ours["bytes_at_250"]
     return [
-        Target("CPU a turn with no model ÷ the floor", against("cpu_ms_without_model", FLOOR), "at most", 2),
-        Target("Turns a second ÷ LangGraph's default", against(rate, DEFAULT_PEER), "at least", 2),
-        Target("Turns a second ÷ its fastest", against(rate, *PEERS), "at least", 1.2),
-        Target("Through the SDK ÷ its default", against(sdk_rate, DEFAULT_PEER), "at least", 2),
-        Target("Through the SDK ÷ its fastest", against(sdk_rate, *PEERS), "at least", 1.4),
-        Target(
-            "1,000 slow turns at once ÷ one alone",
-            ours["crowd_seconds"] / ours["alone_seconds"],
-            "at most",
-            3,
+        Row(
+            "CPU a turn with no model, ms ÷ the floor", *against("cpu_ms_without_model", FLOOR), "at most", 2
         ),
-        Target("Their peak memory ÷ 400 MB", ours["crowd_megabytes"] / 400, "under", 1),
-        Target(
-            "A turn beside the worst messages ÷ alone",
-            ours["beside_worst_ms"] / ours["quiet_ms"],
-            "at most",
-            2,
+        Row("Turns a second ÷ LangGraph's default", *against(rate, DEFAULT_PEER), "at least", 2),
+        Row("÷ its fastest", *against(rate, *PEERS), "at least", 1.2),
+        Row("Through the SDK ÷ its default", *against(sdk_rate, DEFAULT_PEER), "at least", 2),
+        Row("÷ its fastest", *against(sdk_rate, *PEERS), "at least", 1.4),
+        Row("Model calls a turn ÷ LangGraph", *against("model_calls_a_turn", DEFAULT_PEER)),
+        Row("Prompt tokens a turn ÷ LangGraph", *against("prompt_tokens_a_turn", DEFAULT_PEER)),
+        Row("Longest chain of calls ÷ LangGraph", *against("longest_chain", DEFAULT_PEER)),
+        Row("1,000 slow turns at once, s ÷ one alone", *own("crowd_seconds", "alone_seconds"), "at most", 3),
+        Row("The same, with a 2 s model", *own("slower_crowd_seconds", "slower_alone_seconds"), "at most", 3),
+        Row("Their peak memory, MB", ours["crowd_megabytes"], 400, "under", 1),
+        Row(
+            "A turn beside the worst messages, ms ÷ alone", *own("beside_worst_ms", "quiet_ms"), "at most", 2
         ),
-        Target(
-            "Bytes at 12 turns ÷ its default", ours["bytes_at_12"] / default["bytes_at_12"], "at most", 0.25
+        Row("Its 99th percentile", *own("beside_worst_p99_ms", "quiet_ms")),
+        Row(
+            "Bytes at 12 turns ÷ LangGraph's default", *against("bytes_at_12", DEFAULT_PEER), "at most", 0.25
         ),
-        Target("Bytes at 500 turns ÷ its smallest", ours["bytes_at_500"] / smallest, "under", 1),
-        Target("Bytes of turns 251–500 ÷ of 1–250", ours["bytes_at_500"] / first_half - 1, "at most", 1.1),
-        Target("A turn at 500 turns ÷ at 12", turn, "at most", 1.3),
-        Target("`get_info` at 500 turns ÷ at 12", get_info, "at most", 1.3),
+        Row("Bytes at 500 ÷ its smallest", *against("bytes_at_500", *PEERS, best=min), "under", 1),
+        Row("Bytes of turns 251–500 ÷ 1–250", ours["bytes_at_500"] - first_half, first_half, "at most", 1.1),
+        Row("A turn at 500, ms ÷ at 12", *own("turn_ms_at_500", "turn_ms_at_12"), "at most", 1.3),
+        Row("`get_info` likewise", *own("get_info_ms_at_500", "get_info_ms_at_12"), "at most", 1.3),
     ]

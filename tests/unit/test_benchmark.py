@@ -13,7 +13,7 @@ from app.settings import Settings
 from evals.benchmarks.conversations import endless, report
 from evals.benchmarks.model import Metered, PatternModel
 from evals.benchmarks.server import CLAIMLOG, DEFAULT_PEER, FLOOR, PEERS
-from evals.benchmarks.targets import targets
+from evals.benchmarks.targets import rows
 
 NOON = datetime(2026, 10, 20, 4, tzinfo=UTC)
 
@@ -47,16 +47,19 @@ async def test_calls_made_side_by_side_are_one_link_of_a_chain():
 
 
 def test_claimlog_is_judged_against_whichever_peer_does_best():
+    calls = {"model_calls_a_turn": 0.25, "prompt_tokens_a_turn": 500, "longest_chain": 1}
     ours = {
+        **calls,
+        **{"slower_alone_seconds": 2, "slower_crowd_seconds": 6, "beside_worst_p99_ms": 90},
         **{"turns_a_second": 400, "sdk_turns_a_second": 300, "cpu_ms_without_model": 2},
         **{"bytes_at_12": 10, "bytes_at_250": 200, "bytes_at_500": 400, "quiet_ms": 3, "beside_worst_ms": 6},
         **{"turn_ms_at_12": 2, "turn_ms_at_500": 2, "get_info_ms_at_12": 1, "get_info_ms_at_500": 1},
         **{"alone_seconds": 2, "crowd_seconds": 6, "crowd_megabytes": 200},
     }
     theirs = {"turns_a_second": 200, "sdk_turns_a_second": 150, "bytes_at_12": 40, "bytes_at_500": 4000}
-    figures = {CLAIMLOG: ours, FLOOR: {"cpu_ms_without_model": 1}, **dict.fromkeys(PEERS, theirs)}
-    assert all(target.met for target in targets(figures))
+    figures = {CLAIMLOG: ours, FLOOR: {"cpu_ms_without_model": 1}, **dict.fromkeys(PEERS, theirs | calls)}
+    assert not any(row.is_missed for row in rows(figures))
 
     best = next(name for name in PEERS if name != DEFAULT_PEER)
     figures[best] = theirs | {"turns_a_second": 400, "sdk_turns_a_second": 250, "bytes_at_500": 320}
-    assert [target.ratio for target in targets(figures) if not target.met] == [1, 1.2, 1.25]
+    assert [row.ratio for row in rows(figures) if row.is_missed] == [1, 1.2, 1.25]
