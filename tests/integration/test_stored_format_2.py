@@ -112,6 +112,7 @@ async def test_a_report_folds_to_what_it_was(service):
         each.event for each in await read_history(service, "session/claim", reveal=True)
     )
     assert (first.channel, first.sealed.metadata) == ("voice", {"callId": "call-7", "confidence": 0.93})
+    assert first.tags == {"region": "华东"}
     assert (tapped.client_event, tapped.sealed.choice) == ("choice", False)
 
 
