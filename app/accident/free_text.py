@@ -7,7 +7,7 @@ from app.accident.vocabulary import words
 from app.intake.flow import Field, Owner
 from app.intake.reading.free_text import add_text, trimmed
 from app.intake.reading.naming import Names, meant, owner_of
-from app.intake.reading.scan import Scan
+from app.intake.reading.scan import Scan, is_filler
 from app.intake.text import Span
 
 _PLACE = (
@@ -19,6 +19,7 @@ _PLACE = (
 def read_place(scan: Scan, _: Names, fields: list[Field]) -> None:
     is_asked = scan.asked is fields[0]
     pieces: list[Span] = []
+    sure = True
     for said in scan.find(words(_PLACE)):
         start, end = trimmed(scan, *said.span("place"))
         named = list(words("{place_word}{place_tail}*+").finditer(scan.rest, start, end))
@@ -27,10 +28,14 @@ def read_place(scan: Scan, _: Names, fields: list[Field]) -> None:
         # Unasked, a place ends on its last word of place, and has 在 before it or a name of its own.
         is_whole = end - named[-1].end() < 2 and named[0].start() > start
         if is_asked or said["anchor"] or is_whole:
-            pieces.append((start, end if is_asked else named[-1].end()))
+            pieces.append(
+                (start, end if is_asked and words("{end}").match(scan.rest, said.end()) else named[-1].end())
+            )
+            # 我家在幸福小区 places something else.
+            sure &= not is_asked or is_filler(scan.before(said.start()).rpartition(",")[2])
             if said["anchor"] and not words("{place_name}").match(said["anchor"]):
                 scan.explain(*said.span("anchor"))
-    add_text(scan, fields[0], pieces, sure=True)
+    add_text(scan, fields[0], pieces, sure=sure)
 
 
 def read_damage(scan: Scan, names: Names, fields: list[Field]) -> None:
@@ -65,7 +70,10 @@ def read_damage(scan: Scan, names: Names, fields: list[Field]) -> None:
         if len(chosen) > 1 and not all(field.key in scan.context.known for field in chosen):
             chosen = [field for field in chosen if field.key in scan.context.known]
         for field in chosen:
-            add_text(scan, field, spans, sure=True, unowned=len(chosen) > 1, narrative=is_story_asked)
+            is_denied = any(words("{car_part}[都也]?{negation}").search(scan.text, *span) for span in spans)
+            add_text(
+                scan, field, spans, sure=not is_denied, unowned=len(chosen) > 1, narrative=is_story_asked
+            )
 
 
 def read_story(scan: Scan, _: Names, fields: list[Field]) -> None:
@@ -74,7 +82,10 @@ def read_story(scan: Scan, _: Names, fields: list[Field]) -> None:
     told = [span for span in pieces if is_asked or words("{collision}|{manoeuvre}").search(text, *span)]
     crashes = [span for span in told if _tells_of_a_crash(text[slice(*span)])]
     if crashes and (len(told) > 1 or not words("{only_a_crash}").fullmatch(text, *crashes[0])):
-        add_text(scan, fields[0], told, sure=True)
+        is_of_another_day = any(
+            words("{another_day}|{collision}过(?![来去])").search(text, *span) for span in crashes
+        )
+        add_text(scan, fields[0], told, sure=not is_of_another_day)
 
 
 def _tells_of_a_crash(clause: str) -> bool:

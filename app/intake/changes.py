@@ -103,6 +103,8 @@ class _Draft:
         if is_finished and not (act.named or self._heard.corrects or field.key in self.proposals):
             return
         fill = self._fill(weighed)
+        if not fill.doubt and self._is_another_cars_plate(field, fill):
+            fill = _doubted(fill, "disputed")
         if act.value is None:
             self._doubt(field, fill, is_settled)
             return
@@ -265,6 +267,13 @@ class _Draft:
     def _refuse(self, key: str) -> None:
         if self._conversation.status(key) == "candidate" and unchanged_since_asked(self._conversation, key):
             self.fills[key] = Fill(key=key, status="unknown", source="read_back")
+
+    def _is_another_cars_plate(self, field: Field, fill: Fill) -> bool:
+        others = (key for key, each in self._flow.fields.items() if each.type == field.type == "plate")
+        return any(
+            key not in self._heard.values and self._conversation.confirmed(key) == fill.value
+            for key in others
+        )
 
     def _was_just_refused(self, fill: Fill) -> bool:
         before = self._conversation.fields.get(fill.key)

@@ -44,7 +44,16 @@ def next_question(
     ]
     if flow.injury in needed and conversation.status(flow.injury) == "unknown":
         # 我没事 and 应该没事吧 have raised the subject, so the question is put more plainly.
-        return Question(kind="clarify" if flow.injury in heard.values else "ask", keys=(flow.injury,))
+        # So it is after other words, since a 对 might then agree with those.
+        asked, message = conversation.question, conversation.turn
+        is_again = (
+            asked
+            and asked.keys == (flow.injury,)
+            and (asked.kind == "clarify" or (message and not message.client_event))
+        )
+        return Question(
+            kind="clarify" if is_again or flow.injury in heard.values else "ask", keys=(flow.injury,)
+        )
     if question := about_proposals(flow, proposals) or _about_candidates(flow, conversation, heard):
         return question
     if needed:

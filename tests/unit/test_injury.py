@@ -122,3 +122,40 @@ def test_the_first_message_and_those_after_the_end_go_to_the_model_and_outlive_i
 def test_an_all_clear_that_is_taken_back_is_a_suspicion(start):
     call = start()
     assert (call.asked, "120" in call.reply, call.says("有").stage) == (ASKING, True, "0003")
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("sgyy", "撞了个遛弯的"),
+        ("sgyy", "倒车撞了我嫂子"),
+        ("sgyy", "追尾了一头撞在挡风玻璃上"),
+        ("sgdd", "摸不到脉搏"),
+        ("jdcsl", "动不了了"),
+        ("jdcsl", "not breathing"),
+    ],
+)
+def test_harm_inside_another_answer_is_noticed(key, text):
+    call = asked_for(key, model=False).goes_through(text)
+    assert "120" in call.reply
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        *(
+            [text]
+            for text in (
+                "咩有人受伤",
+                "neither of us is hurt",
+                "还好没把人撞伤",
+                "有，车有伤",
+                "我有意外伤害保险",
+            )
+        ),
+        *([text] for text in ("我撞伤了别人的车", "我怕有人受伤下去看了", "对方把我气得吐血")),
+        ["好像没有吧", "一共两辆车", "对"],
+    ],
+)
+def test_words_that_only_look_like_a_yes_hand_nobody_off(said):
+    assert asked_for("ywrysw", model=False).goes_through(*said).stage == "1002"

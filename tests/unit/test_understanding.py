@@ -88,7 +88,34 @@ def test_a_time_that_the_caller_disowns_is_no_time():
     assert call.field("sgfssj") == ("unknown", None)
 
 
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("sgdd", "我家在幸福小区"),
+        ("sgdd", "离人民路很远"),
+        ("sgdd", "人民路或者中山路"),
+        ("sgyy", "上个月追尾过一次"),
+    ],
+)
+def test_free_text_about_something_else_is_not_confirmed(key, text):
+    assert asked_for(key, model=False).goes_through(text).field(key)[0] != "confirmed"
+
+
+def test_one_plate_for_two_cars_is_read_back():
+    call = at_stage("2014", model=False).goes_through("沪A12345", "沪A12345")
+    assert (call.field("hphm2")[0], call.asked) == ("candidate", ("read_back", "hphm2"))
+
+
 # What is already confirmed.
+
+
+@pytest.mark.parametrize("text", ["地点不是中山路是中华路", "不是中山路，是中华路"])
+def test_free_text_is_replaced_by_what_follows_a_denial(text):
+    assert at_report(2, model=False).goes_through(text, "对").confirmed["sgdd"] == "中华路"
+
+
+def test_a_field_that_the_caller_is_not_content_with_is_asked_for():
+    assert at_report(model=False).goes_through("是的，但是地点没写全").asked == ("ask", "sgdd")
 
 
 @EITHER_WAY

@@ -91,7 +91,7 @@ def read_short_answer(scan: Scan) -> None:
         scan.acts.append(Act("no", span, sure=sure))
     elif kinds & {"agree", "assent"} and not kinds & {"have", "lack"}:
         # 嗯那个 starts a sentence, and agrees to nothing.
-        sure = sure and not words("(?:[那这]个|就是|然后|[呃额])[嘛啊,]*$").search(scan.text)
+        sure = sure and not words("(?:[那这]个|就是|然后|[呃额]|,,,)[嘛啊,]*$").search(scan.text)
         scan.acts.append(Act("yes", span, sure=sure))
     else:
         return

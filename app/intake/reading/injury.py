@@ -22,7 +22,7 @@ _CLEARED = "(?:(?P<everyone>{everyone})|(?P<side>{one_side}))?(?:{adverb}|(?P<he
 _ALL_CLEAR = _CLEARED + "(?:(?P<well>{well})|{no_harm})呢?"
 _DENIAL = (
     "(?:{negation}(?!有?(?:什么|啥|多?大)?事|大碍|问题)|是否|{another_day})"
-    "(?:(?![了把被但就撞]|现在|这次)[^,]){0,8}$"
+    "(?:把?(?:(?![了把被但就撞]|现在|这次)[^,]){0,8}|[a-z' ]+)$"
 )
 _SUPPOSITION = "{supposing}(?:(?!的话|结果|但)[^,]){0,8}$"
 
@@ -90,12 +90,16 @@ def _is_stated(scan: Scan, harm: re.Match[str]) -> bool:
         harm.string, end
     ):
         return False
+    # One unknown character before 有人 may be a misheard or a regional 没.
+    if harm[0].startswith("人") and words("(?:^|,)(?![我还也就真都是确快啊]).[有得]$").search(lead):
+        return False
     # 好像骨折了 doubts the diagnosis, but 好像有人受伤 doubts the harm.
     if "伤" in harm[0] and not harm["body"] and words("{hedge}").search(lead.rpartition(",")[2] + between):
         return False
     is_of_a_thing = not words("{person}").search(harm[0]) and words("{thing}[^,人]{0,3}$").search(lead)
     # 气得我肝疼 and 让人头疼 give a cause that is no accident.
-    if is_of_a_thing or words("(?:[气堵烦愁吵急]得我?|[让令])$").search(lead):
+    is_vexed = words("[气堵烦愁吵急]得我?[^,]{0,2}$").search(lead + between)
+    if is_of_a_thing or is_vexed or words("[让令]$").search(lead):
         return False
     if words("{correction}.{0,12}_").search(harm.string, end, end + 24):
         return False
@@ -113,6 +117,10 @@ def _hint(scan: Scan, hints: list[re.Match[str]]) -> Span | None:
 
 def _suspicion(scan: Scan, text: str, rest: str, clears: list[re.Match[str]]) -> Span | None:
     """Where no word suggests harm, and yet the sentence leaves room for it."""
+    if _is_asked(scan) and "-" in text and (yes := words("{edge}有").search(rest)):
+        # In 有，车有伤 the yes may be about the car.
+        scan.take(*yes.span())
+        return yes.span()
     if _is_asked(scan) and (
         hint := words(
             "{someone_else}{end}|(?<![没木所还只])有(?![没的啊呀]?{end}|没)|(?<=[方我他她])有|^就我|^[一两]个|轻微|[磕勒]"

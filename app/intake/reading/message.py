@@ -52,6 +52,7 @@ class Reader:
         read_questions(scan, self.names)
         repairs.read_corrections(scan)
         self._read_values(scan)
+        repairs.read_replacements(scan)
         repairs.read_unknown(scan, self.names)
         self._explain_names(scan)
         repairs.read_wrong(scan, self.names)
@@ -164,8 +165,9 @@ class Reader:
     def _wanted_text(self, scan: Scan) -> Field | None:
         """The free text that the caller has called wrong, or has been asked for and not turned away from."""
         for act in scan.acts:
-            if act.kind == "wrong" and not act.unowned and self.flow.fields[str(act.about)].type == "text":
-                return self.flow.fields[str(act.about)]
+            field = self.flow.fields.get(str(act.about))
+            if act.kind == "wrong" and act.sure and not act.unowned and field and field.type == "text":
+                return field
         asked = scan.asked
         if asked is None or asked.type != "text":
             return None

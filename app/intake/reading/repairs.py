@@ -49,6 +49,14 @@ def read_parts(scan: Scan, names: Names) -> None:
             add_for_each(scan, Act("wrong", said.span()), meant(scan, lead.named, lead.owner, said.start()))
 
 
+def read_replacements(scan: Scan) -> None:
+    """The X of 不是X是Y is set aside, whatever it is, and Y corrects it."""
+    for said in scan.find(words("(?<!是)(不是)([^,_~^是]{1,12})(?=,?而?是)")):
+        scan.explain(*said.span(1), CORRECTION)
+        scan.take(*said.span(2))
+        scan.corrects = True
+
+
 def read_unknown(scan: Scan, names: Names) -> None:
     has_none = re.compile(f"没有?(?=(?:[他她]|对方)?的?(?:{names.any_name.pattern}))")
     for said in (*scan.find(words("{cannot_tell}")), *scan.find(has_none)):
@@ -86,6 +94,14 @@ def read_wrong(scan: Scan, names: Names) -> None:
             scan.explain(*cue.span(), CORRECTION)
         elif clause[0] == cue.start() or not scan.rest[clause[0] : cue.start()].strip("你您都啊哦嗯"):
             scan.acts.append(Act("no", cue.span()))
+    if scan.context.answers("report", "read_back"):
+        # Whatever is denied of a field at a read-back, the caller is not content with it.
+        for name in scan.find(names.any_name):
+            if words("[^,_]{0,4}{negation}").match(scan.rest, name.end()):
+                fields = meant(
+                    scan, names.fields_called(name), names.lead(scan, name.start()).owner, name.start()
+                )
+                add_for_each(scan, Act("wrong", name.span(), sure=False), fields, explains=False)
     if scan.context.answers("correction", "which") and not any(act.kind == "value" for act in scan.acts):
         whole = (0, len(scan.text))
         for fields in _named(scan, names, whole) or _by_owner(scan, names):
