@@ -95,17 +95,20 @@ def read_wrong(scan: Scan, names: Names) -> None:
         elif clause[0] == cue.start() or not scan.rest[clause[0] : cue.start()].strip("你您都啊哦嗯"):
             scan.acts.append(Act("no", cue.span()))
     if scan.context.answers("report", "read_back"):
-        # Whatever is denied of a field at a read-back, the caller is not content with it.
-        for name in scan.find(names.any_name):
-            if words("[^,_]{0,4}{negation}").match(scan.rest, name.end()):
-                fields = meant(
-                    scan, names.fields_called(name), names.lead(scan, name.start()).owner, name.start()
-                )
-                add_for_each(scan, Act("wrong", name.span(), sure=False), fields, explains=False)
+        _read_discontent(scan, names)
     if scan.context.answers("correction", "which") and not any(act.kind == "value" for act in scan.acts):
         whole = (0, len(scan.text))
         for fields in _named(scan, names, whole) or _by_owner(scan, names):
             scan.acts += (Act("wrong", whole, field.key, unowned=len(fields) > 1) for field in fields)
+
+
+def _read_discontent(scan: Scan, names: Names) -> None:
+    """Whatever is denied of a field at a read-back, the caller is not content with it."""
+    for name in scan.find(names.any_name):
+        if words("[^,_]{0,4}{negation}").match(scan.rest, name.end()):
+            owner = names.lead(scan, name.start()).owner
+            fields = meant(scan, names.fields_called(name), owner, name.start())
+            add_for_each(scan, Act("wrong", name.span(), sure=False), fields, explains=False)
 
 
 def _changed(old: str, said: re.Match[str], new: str) -> str | None:
