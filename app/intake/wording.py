@@ -7,7 +7,7 @@ from typing import get_args
 
 from app.intake.changes import is_suspected
 from app.intake.choices import choices_for
-from app.intake.flow import FINISHED, INJURED, Field, Flow, Frame, Text
+from app.intake.flow import FINISHED, INJURED, Field, Flow, Frame, Lead, Text
 from app.intake.open_turn import interval_of
 from app.intake.plan import Plan
 from app.intake.redaction import for_model
@@ -28,9 +28,8 @@ def say_reply(plan: Plan, now: datetime, lead: str | None = None, *, asks: bool 
     if conversation.advisor and not plan.moves:
         return plan.flow.wording.frames["suspected_injury"].zh
     told = speaker.changes(plan) + "".join(plan.flow.answers[topic].say.zh for topic in plan.topics)
-    plainly = plan.lead == "explained"
     asking = plan.question and speaker.question(
-        plan.question, plan.stage.code, conversation, plan.proposals, plainly
+        plan.question, plan.stage.code, conversation, plan.proposals, plan.lead
     )
     if plan.stage.is_final:
         # Someone who must ring 120 is told nothing else.
@@ -111,7 +110,7 @@ class _Speaker:
         stage: str,
         conversation: Conversation,
         proposals: Sequence[Fill],
-        plainly: bool = False,
+        lead: Lead | None = None,
     ) -> str:
         flow, frames = self.flow, self.flow.wording.frames
         if question.kind == "photo":
@@ -120,8 +119,9 @@ class _Speaker:
             return self._say(flow.handoffs[question.risk].ask or frames["ready"])
         if question.kind in ("ask", "clarify"):
             field = flow.fields[question.keys[0]]
-            is_second_try = question.kind == "clarify" or question.clarifications or plainly
-            asking = (field.ask_again if is_second_try else None) or field.ask
+            is_second_try = question.kind == "clarify" or question.clarifications or lead == "explained"
+            # A second wording may say how to answer, which the lead "choose" has just done.
+            asking = (field.ask_again if is_second_try and lead != "choose" else None) or field.ask
             advice = self._advice(conversation) if is_suspected(conversation, flow) else ""
             return advice + (
                 self._say(asking) if asking else self._say(frames["ask"], self._say(field.label))

@@ -159,3 +159,11 @@ def test_harm_inside_another_answer_is_noticed(key, text):
 )
 def test_words_that_only_look_like_a_yes_hand_nobody_off(said):
     assert asked_for("ywrysw", model=False).goes_through(*said).stage == "1002"
+
+
+def test_having_had_an_accident_is_no_word_of_harm():
+    assert Call(model=False).goes_through("喂，我出事故了").reply.endswith("请问这次事故有人受伤吗？")
+
+
+def test_a_hedged_all_clear_is_told_once_how_to_answer():
+    assert asked_for("ywrysw", model=False).goes_through("应该没人受伤吧").reply.count("回答") == 1
