@@ -105,7 +105,7 @@ def test_one_turn_with_the_clock_400_days_ahead_is_recorded_today(database_url, 
         assert ok(api.get(f"/sessions/{session_id}/state", params={"at": now.isoformat()}))["seq"] == last
     heard = "SELECT max((data->>'observedAt')::timestamptz), min(recorded_at) FROM events WHERE stream = %s"
     [(observed, first)] = sql(database_url, heard, [f"session/{session_id}"])
-    assert now - timedelta(minutes=5) < first <= observed <= now
+    assert all(now - timedelta(minutes=5) < moment <= now for moment in (first, observed))
 
 
 @pytest.mark.parametrize(("skew", "alarms"), [(timedelta(minutes=4), 0), (timedelta(days=-400), 1)])

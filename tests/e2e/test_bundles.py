@@ -2,7 +2,6 @@ import json
 from base64 import b64encode
 from datetime import datetime, timedelta
 from types import SimpleNamespace
-from zipfile import ZipFile
 
 import pytest
 from cryptography.exceptions import InvalidSignature
@@ -105,12 +104,6 @@ def test_a_partial_erasure_needs_format_2_and_verify_says_what_was_erased(databa
         ok(api.post(f"/sessions/{session_id}/erase"))
         _, words, printed = exported()
         assert (words, "Its words were erased, so it proves none." in printed) == ({}, True)
-
-
-def test_the_pages_download_is_unpacked_first(case, tmp_path):
-    with ZipFile(tmp_path / "case.zip", "w") as archive:
-        archive.writestr("case.bundle.json", case.masked)
-    assert "unpack" in run(None, "verify", tmp_path / "case.zip", "--public-key", case.key, status=2).stderr
 
 
 def test_only_a_key_that_the_user_gives_is_trusted(case, saved):

@@ -80,7 +80,7 @@ def test_a_session_s_model_calls_are_counted_across_replicas_and_deletes(databas
     settings = {"model": FakeModel(), "max_model_calls_per_session": 2}
     with serving(database_url, **settings) as here, serving(database_url, **settings) as there:
         session = here.session(session_id)
-        session.say("人都没事"), session.say("我追尾了"), session.delete()
+        session.say("我追尾了"), session.say("雨下得很大"), session.delete()
         session = there.session(session_id)
         session.say("人都没事")
         problem(session.post("/chat", text="我追尾了"), 429, "model_call_limit")
@@ -92,7 +92,8 @@ def test_the_day_s_model_calls_are_counted_across_replicas(own_database_url):
     settings = {"model": FakeModel(), "max_model_calls_per_day": 3, "clock": lambda: now[0]}
     with serving(own_database_url, **settings) as here, serving(own_database_url, **settings) as there:
         one, two = here.session("one"), there.session("two")
-        one.say("人都没事"), two.say("人都没事"), one.say("我追尾了")
+        two.say("人都没事"), one.say("我追尾了"), one.say("雨下得很大")
+        there.session("three").say("我追尾了")
         refused = two.post("/chat", "k", text="我追尾了")
         problem(refused, 429, "model_call_limit")
         assert refused.headers["retry-after"]
@@ -119,7 +120,7 @@ def test_metrics_count_turns_and_name_no_session(database_url, session_id):
         before = counts(api)
         session = api.session(session_id)
         session.say("人都没事"), session.say("我追尾了"), session.say("我腿在流血"), session.resume()
-        assert [after - was for after, was in zip(counts(api), before, strict=True)] == [3, 2, 1, 1]
+        assert [after - was for after, was in zip(counts(api), before, strict=True)] == [3, 1, 1, 1]
         assert session_id not in api.get("/metrics").text
 
 

@@ -61,7 +61,7 @@ def held(site):
 def get_as_written(port, path):
     """httpx would tidy the path first."""
     with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-        connection.request("GET", path)
+        connection.request("GET", path, headers={"X-Request-Id": "as-written"})
         response = connection.getresponse()
         return response.status, json.loads(response.read())
 

@@ -68,8 +68,11 @@ def test_an_imperfect_model_takes_a_report_with_no_error(database_url, session_i
         model_server(as_server(ImperfectModel())) as stub,
         serving(database_url, **openai_settings(stub)) as api,
     ):
-        play(api.session(session_id), steps)
-        assert api.session(session_id).get("hphm1") == "沪A12345"
+        session = api.session(session_id)
+        play(session, steps[:2], agrees=True)
+        session.say("发票怎么开？")
+        play(session, steps[2:], agrees=True)
+        assert session.get("hphm1") == "沪A12345"
 
     sent = json.dumps(stub.requests, ensure_ascii=False)
     assert "没有通过检查" in sent

@@ -201,7 +201,7 @@ def test_an_edited_prompt_template_is_found(own_database_url):
     with serving(own_database_url, model=as_fake(plain_model)) as api:
         api.session("s").say("你好")
         api.session("s").say("倒车的时候撞到了柱子")
-        sql(own_database_url, "UPDATE templates SET body = body || '.'")
+        sql(own_database_url, "UPDATE templates SET body = body || '.' WHERE body LIKE '%JSON%'")
         seq, reason = fault(api, "s")
     assert (seq, reason.endswith("is missing or was edited")) == (5, True)
 

@@ -8,6 +8,7 @@ import psycopg
 from app.bootstrap import open_service
 from app.services.runs import Write
 from app.services.set_info import set_info
+from app.store.connection import Numbered
 from tests.support.serving import PATIENCE, ok, settings_for
 
 
@@ -56,7 +57,10 @@ async def uncommitted(url, session_id, **values):
     ):
 
         async def fetch(statement, parameters=None, **_):
-            return await (await connection.execute(statement, parameters)).fetchall()
+            is_numbered = isinstance(statement, Numbered)
+            cursor = psycopg.AsyncRawCursor(connection) if is_numbered else connection.cursor()
+            await cursor.execute(statement, parameters)
+            return await cursor.fetchall() if cursor.description else []
 
         service.log.database.fetch = fetch
         await set_info(service, Write(session_id, "test"), values)

@@ -45,7 +45,7 @@ class Held:
         self._released = threading.Event()
 
     def __call__(self, messages, extracting):
-        if extracting and self._word in messages[-1]["content"]:
+        if extracting and self._word in messages[-1]["content"].rpartition("\n")[2]:
             self._arrived.release()
             assert self._released.wait(PATIENCE)
         return self._then(messages, extracting)

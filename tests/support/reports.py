@@ -41,9 +41,12 @@ TWO_VEHICLES = [
 ]
 
 
-def play(session, steps):
+def play(session, steps, agrees=False):
+    """With `agrees`, the caller says yes to every read-back on the way."""
     answers = []
     for text, stage in steps:
         answers.append(session.say(text))
+        while agrees and (answers[-1]["pendingQuestion"] or {}).get("kind") == "read_back":
+            answers.append(session.say("对"))
         assert answers[-1]["nextStageCode"] == stage, (text, answers[-1])
     return answers

@@ -153,7 +153,6 @@ def test_a_prompt_is_bounded_and_starts_with_its_fixed_part():
             f"第{turn}个问题：{'路上很堵' * (990 if turn % 5 == 0 else 50)}，发票怎么开？", at=f"15:{turn:02}"
         )
     assert max(map(len, call.prompts)) < 8500
-    for prompts in (call.prompts[::2], call.prompts[1::2]):
-        (fixed,) = {prompt.partition("当前时间")[0] for prompt in prompts}
-        assert len(fixed) > 500
+    extraction, reply = {prompt.partition("当前时间")[0] for prompt in call.prompts}
+    assert min(len(extraction), len(reply)) > 500
     assert all(made.messages[1]["role"] == made.messages[-1]["role"] == "user" for made in call.model.calls)
