@@ -29,10 +29,10 @@ class Append:
     new_keys: DataKeys
     destroys_keys: bool
     """All that the stream had before it."""
-    destroyed_keys: tuple[int, ...]
-    """Or only these."""
     data_key: bytes | None
     """The key in use after it."""
+    destroyed_keys: tuple[int, ...] = ()
+    """Those that it destroys, when it does not destroy all."""
 
 
 def encode(
@@ -77,7 +77,7 @@ def encode(
         signature = signer.sign(head_statement(stream, seq, previous)) if seq == last else None
         envelopes.append(replace(envelope, hash=previous, signature=signature))
     some = tuple(seq for event in events if isinstance(event, ConversationsErased) for seq in event.keys)
-    return Append(tuple(envelopes), new_keys, any(event.destroys_keys for event in events), some, data_key)
+    return Append(tuple(envelopes), new_keys, any(event.destroys_keys for event in events), data_key, some)
 
 
 class Decoder:

@@ -84,8 +84,6 @@ class Conversation:
     messages: tuple[Message, ...] = ()
     last_reply: Message | None = None
     question: Question | None = None
-    proposals: tuple[Fill, ...] = ()
-    """The changes that the last reply left waiting for a yes."""
     turn: Message | None = None
     """The caller's message whose turn is open."""
     runs_since_reply: tuple[str, ...] = ()
@@ -94,11 +92,13 @@ class Conversation:
     """Failed turns in a row."""
     repeats: tuple[ClientEvent | None, int] = (None, 0)
     """The client event that the last closed turns carried, and how many in a row did."""
+    imported: bool = False
+    proposals: tuple[Fill, ...] = ()
+    """The changes that the last reply left waiting for a yes."""
     withheld: frozenset[str] = frozenset()
     """Values that may be what a model server's content filter refused."""
     is_filtered: bool = False
     """Whether the model's last word was such a refusal."""
-    imported: bool = False
     flow: str = FIRST_FLOW
     flow_digest: str | None = None
     started_seq: int = 0

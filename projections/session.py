@@ -30,8 +30,6 @@ class Session:
     started_seq: int = 0
     """Where the last conversation began."""
     live: Conversation | None = None
-    past: tuple[Conversation, ...] = ()
-    """Those that have ended, oldest first. Their cases may still be open."""
     ended: Ending | None = None
     """Why no conversation is live."""
     held: bool = False
@@ -44,6 +42,8 @@ class Session:
     """Its first conversation was copied from another system."""
     had_live_write: bool = False
     model_calls: int = 0
+    past: tuple[Conversation, ...] = ()
+    """Those that have ended, oldest first. Their cases may still be open."""
 
     @property
     def all(self) -> tuple[Conversation, ...]:
@@ -53,6 +53,11 @@ class Session:
     def handled(self) -> bool:
         """The live conversation's case is closed."""
         return self.live is not None and self.live.case.closed_at is not None
+
+    @property
+    def customer_id(self) -> str | None:
+        """Whose the live conversation is."""
+        return self.live.customer_id if self.live else None
 
     @property
     def refs(self) -> frozenset[Ref]:
