@@ -4,10 +4,16 @@ import uuid
 import pytest
 from hypothesis import settings
 
+from app.memory import collect_less_often
 from tests.support.postgres import folder_in_memory, migrated_database, postgres_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Otherwise the garbage collector would keep walking every module and every collected test."""
+    collect_less_often()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,5 +1,6 @@
 """Runs `claimlog` in a process of its own, forked from one that has done the slow imports already."""
 
+import gc
 import multiprocessing
 import os
 import runpy
@@ -48,6 +49,7 @@ class _Fork:
 
 
 def _run(arguments, env, cwd, stdin, stdout, stderr):
+    gc.freeze()  # a collection would copy all the memory that the fork shares
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
