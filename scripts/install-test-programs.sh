@@ -4,7 +4,7 @@ set -eu
 PATH=$PATH:/usr/sbin
 
 missing=
-for package in nginx pgbouncer chromium fonts-noto-cjk openssl prometheus; do
+for package in nginx pgbouncer chromium-headless-shell fonts-noto-cjk openssl prometheus; do
     dpkg-query --show --showformat '${Status}' $package 2>/dev/null | grep -q 'ok installed' ||
         missing="$missing $package"
 done

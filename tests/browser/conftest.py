@@ -15,7 +15,9 @@ expect.set_options(timeout=PATIENCE * 200)
 # Playwright keeps an event loop running, so it must end before any other module's async test begins.
 @pytest.fixture(scope="module")
 def browser():
-    executable = shutil.which("chromium-browser") or shutil.which("google-chrome") or program("chromium")
+    # The shell draws pages as the others do, and opens one in half their time.
+    installed = map(shutil.which, ("chromium-headless-shell", "chromium-browser", "google-chrome"))
+    executable = next(filter(None, installed), None) or program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=["--disable-gpu", "--disable-quic"])
 

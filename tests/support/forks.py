@@ -17,9 +17,8 @@ _READ_LATE = ("AGENT_", "DATABASE_URL", "PYTEST_")
 def start_claimlog(arguments, *, env, cwd, stdin, stdout, stderr):
     """The three streams are paths. Whatever a fork could not show gets a new interpreter."""
     env = dict(os.environ if env is None else env)
-    # Python and the libraries read some variables as they start, and workers are started through `__main__`.
-    changed = {name for name, _ in env.items() ^ _ENVIRONMENT.items() if not name.startswith(_READ_LATE)}
-    if changed or "--workers" in arguments:
+    # Python and the libraries read some variables as they start.
+    if any(not name.startswith(_READ_LATE) for name, _ in env.items() ^ _ENVIRONMENT.items()):
         with Path(stdin).open() as given, Path(stdout).open("a") as output, Path(stderr).open("a") as errors:
             command = [sys.executable, "-m", "app", *arguments]
             return subprocess.Popen(command, env=env, cwd=cwd, stdin=given, stdout=output, stderr=errors)
