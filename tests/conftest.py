@@ -38,6 +38,13 @@ def database_url(server_url):
         yield url
 
 
+@pytest.fixture(scope="module")
+def url(server_url):
+    """A database for the tests of one file."""
+    with migrated_database(server_url) as url:
+        yield url
+
+
 @pytest.fixture
 def own_database_url(server_url):
     """For a test that counts, damages or restores a whole database."""
@@ -48,3 +55,9 @@ def own_database_url(server_url):
 @pytest.fixture
 def session_id():
     return f"s-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def session(api, session_id):
+    """On the `api` that the test's file defines."""
+    return api.session(session_id)

@@ -16,11 +16,6 @@ def api(database_url):
         yield api
 
 
-@pytest.fixture
-def session(api, session_id):
-    return api.session(session_id)
-
-
 @pytest.mark.parametrize(
     ("path", "body", "code", "cause"),
     [

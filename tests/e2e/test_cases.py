@@ -13,18 +13,11 @@ from tests.support.fastgpt_server import fastgpt_server
 from tests.support.models import as_fake
 from tests.support.outside_verifier import verify_bundle
 from tests.support.pages import DRAFTS, DraftingModel, Visitor, accesses, as_admin
-from tests.support.postgres import migrated_database
 from tests.support.reporting import columns, view
 from tests.support.reports import ONE_VEHICLE, play
 from tests.support.serving import eventually, metric, ok, problem, serving
 
 HURT = "我老婆现在头流血了"
-
-
-@pytest.fixture(scope="module")
-def url(server_url):
-    with migrated_database(server_url) as url:
-        yield url
 
 
 @pytest.fixture(scope="module")

@@ -27,11 +27,6 @@ def api(database_url, fake):
         yield api
 
 
-@pytest.fixture
-def session(api, session_id):
-    return api.session(session_id)
-
-
 def tap(session, value, key=None, **more):
     return session.post("/chat", key, event={"type": "choice", "value": value}, **more)
 

@@ -9,7 +9,6 @@ import pytest
 
 from tests.support.custody import tamper
 from tests.support.feed import Consumer
-from tests.support.postgres import migrated_database
 from tests.support.reports import PHOTO, TWO_VEHICLES, play
 from tests.support.serving import PATIENCE, ROOT, ok, problem, serving
 
@@ -17,20 +16,9 @@ WHOLE_NUMBERS = {"sfzmhm1": "11010519491231002X", "sjhm1": "13812345678"}
 
 
 @pytest.fixture(scope="module")
-def url(server_url):
-    with migrated_database(server_url) as url:
-        yield url
-
-
-@pytest.fixture(scope="module")
 def api(url):
     with serving(url) as api:
         yield api
-
-
-@pytest.fixture
-def session(api, session_id):
-    return api.session(session_id)
 
 
 def report_of(session, **query):

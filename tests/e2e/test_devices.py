@@ -13,17 +13,10 @@ from app.settings import Settings
 from tests.support.desk import KEYS, Advisor, bearer
 from tests.support.disputes import Clock
 from tests.support.pages import as_admin
-from tests.support.postgres import migrated_database
 from tests.support.serving import Api, eventually, ok, problem, serving, sql
 
 ORIGIN = "https://m.insurer.example"
 MOBILE, OTHER_MOBILE, ID_NUMBER = "13812345678", "13700004321", "11010519491231002X"
-
-
-@pytest.fixture(scope="module")
-def url(server_url):
-    with migrated_database(server_url) as url:
-        yield url
 
 
 @pytest.fixture(scope="module")

@@ -7,15 +7,8 @@ import pytest
 
 from tests.support.custody import run
 from tests.support.feed import Consumer, hand_off
-from tests.support.postgres import migrated_database
 from tests.support.reports import TWO_VEHICLES, play
 from tests.support.serving import eventually, ok, problem, serving, sql
-
-
-@pytest.fixture(scope="module")
-def url(server_url):
-    with migrated_database(server_url) as url:
-        yield url
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +20,6 @@ def api(url):
 @pytest.fixture
 def feed(api):
     return Consumer(api).drain()
-
-
-@pytest.fixture
-def session(api, session_id):
-    return api.session(session_id)
 
 
 def news(feed):

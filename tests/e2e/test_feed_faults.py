@@ -8,7 +8,6 @@ import pytest
 
 from tests.support.custody import TABLES, backup, restore
 from tests.support.feed import Consumer, as_an_older_release, hand_off, uncommitted
-from tests.support.postgres import migrated_database
 from tests.support.receiver import receiver
 from tests.support.serving import environment_for, eventually, ok, problem, serving, serving_process, sql
 
@@ -19,12 +18,6 @@ SELECT pid FROM pg_locks JOIN pg_database ON oid = database
 WHERE locktype = 'advisory' AND objsubid = 2 AND objid = 1 AND datname = current_database()
 """
 WATCHING = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query ^@ 'SELECT coalesce('"
-
-
-@pytest.fixture(scope="module")
-def url(server_url):
-    with migrated_database(server_url) as url:
-        yield url
 
 
 @pytest.fixture

@@ -22,11 +22,6 @@ def api(database_url, fake):
         yield api
 
 
-@pytest.fixture
-def session(api, session_id):
-    return api.session(session_id)
-
-
 def test_a_repeated_turn_gets_its_first_answer_with_no_model_call(database_url, session, fake):
     session.say("你好")
     first = session.say("人都没事，我叫张伟", "k", timeStamp=1)

@@ -16,11 +16,6 @@ def api(database_url):
         yield api
 
 
-@pytest.fixture
-def session(api, session_id):
-    return api.session(session_id)
-
-
 def sealed(session, name, reveal=True):
     events = ok(session.api.get(f"/sessions/{session.id}/events", params={"reveal": reveal}))["items"]
     return [each["sealed"][name] for each in events if name in (each["sealed"] or {})]

@@ -10,19 +10,12 @@ from projections.envelope import Envelope, hash_of
 from projections.signing import Signer, head_statement
 from tests.support.custody import run, run_json, superuser, tamper, verdict
 from tests.support.models import as_fake, plain_model
-from tests.support.postgres import migrated_database
 from tests.support.serving import ok, problem, serving, sql
 
 HASH = "the hash does not match the event"
 MISPLACED = "the event is missing or out of place"
 GARBLED = "the row holds a value that no event can have"
 UNSIGNED = "the signature or its key id is missing"
-
-
-@pytest.fixture(scope="module")
-def url(server_url):
-    with migrated_database(server_url) as url:
-        yield url
 
 
 @pytest.fixture(scope="module")

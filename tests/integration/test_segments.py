@@ -17,18 +17,11 @@ from projections.events.session import (
     TurnFailed,
 )
 from projections.session import SESSION_FOLD
-from tests.support.postgres import migrated_database
 from tests.support.reporting import columns, view
 from tests.support.serving import ok, problem, serving, settings_for
 
 STARTED = ConversationStarted(conversation=1)
 SAID = MessageReceived(run="r")
-
-
-@pytest.fixture(scope="module")
-def url(server_url):
-    with migrated_database(server_url) as url:
-        yield url
 
 
 @pytest.fixture(scope="module")
