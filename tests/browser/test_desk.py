@@ -57,8 +57,8 @@ def say(page, box, text):
 
 
 def test_two_advisors_and_a_caller_share_a_case_through_a_restart(replicas, visit):
-    away = ("ERR_CONNECTION", "ERR_EMPTY_RESPONSE")
-    ann = visit("ann", "/ui/desk", may_fail=away)
+    # Chromium has a dozen names for a server that is gone, by the moment at which it went.
+    ann = visit("ann", "/ui/desk", may_fail=("net::ERR_",))
     caller = visit("app", "/ui/try", server=replicas.two)
     session_id = caller.url.rpartition("=")[2]
     say(caller, "Message", HURT)
