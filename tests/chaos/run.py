@@ -92,9 +92,12 @@ def _aftermath(system, writes):
     """The replicas' caches agree, and they hold no lock."""
     for session in sorted({write.body["sessionId"] for write in writes}):
         first, second = (_resumed(replica, session) for replica in system.replicas)
-        if first.get("code") not in (None, "not_found") or first != second:
+        if refusals := [each for each in (first, second) if each.get("code") not in (None, "not_found")]:
+            yield "no recovery", f"{session}: {refusals[0]}"
+            break
+        if first != second:
             keys = sorted(key for key in {*first, *second} if first.get(key) != second.get(key))
-            yield "replicas differ", f"{session}: {keys or first['code']}"
+            yield "replicas differ", f"{session}: {keys}"
     try:
         eventually(lambda: not sql(system.url, "SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"))
     except AssertionError:
@@ -103,14 +106,14 @@ def _aftermath(system, writes):
 
 def _resumed(replica, session):
     """The database's deadline is short here, and a busy machine may miss it."""
-
-    def answered():
-        response = replica.get(f"/sessions/{session}")
-        return response.status_code != 503 and response.json()
-
-    body = eventually(answered)
+    give_up_at = time.monotonic() + PATIENCE
+    while (
+        response := replica.get(f"/sessions/{session}")
+    ).status_code == 503 and time.monotonic() < give_up_at:
+        time.sleep(0.1)
+    body = response.json()
     # A problem document also has the ids of its own request.
-    return {"code": body["code"]} if "code" in body else body
+    return {"code": body["code"], "detail": body["detail"]} if "code" in body else body
 
 
 def main():
