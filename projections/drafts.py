@@ -7,7 +7,7 @@ from datetime import datetime
 from projections.conversation import ABANDONED
 from projections.events import Event, Recorded
 from projections.events.custody import ConversationsErased
-from projections.events.drafts import DraftChosen, DraftsFailed, DraftsRequested, DraftsWritten
+from projections.events.drafts import DraftChosen, DraftsFailed, DraftsOpened, DraftsRequested, DraftsWritten
 from projections.events.session import SessionErased
 from projections.fold import Fold, Summary
 from projections.requests import Requests
@@ -29,13 +29,19 @@ class DraftRun:
         """The customer whom the request named, and whose record its facts hold."""
         return self.requested.sealed.customer_id if self.requested.sealed else None
 
+    @property
+    def customers(self) -> set[str]:
+        """All whom its facts are about. An erased conversation no longer names its own."""
+        words = self.requested.sealed
+        return {each for each in (words.customer_id, words.owner_id) if each} if words else set()
+
 
 @dataclass(frozen=True, slots=True)
 class Drafts:
     runs: Mapping[str, DraftRun] = field(default_factory=dict)
     """Those that are not erased."""
     conversation: int = 0
-    """That of the latest run."""
+    """That of the latest key or run."""
     requests: Requests = field(default_factory=Requests)
     model_calls: int = 0
 
@@ -47,6 +53,8 @@ class Drafts:
 def evolve(drafts: Drafts, recorded: Recorded) -> Drafts:
     runs = dict(drafts.runs)
     match event := recorded.event:
+        case DraftsOpened():
+            drafts = replace(drafts, conversation=event.conversation)
         case DraftsRequested():
             runs[event.run] = DraftRun(event, recorded.recorded_at)
             drafts = replace(drafts, conversation=event.conversation)
@@ -68,8 +76,8 @@ def evolve(drafts: Drafts, recorded: Recorded) -> Drafts:
 
 
 def summarise(drafts: Drafts) -> Summary:
-    """A customer's erasure finds the drafts that copied their record by these refs."""
-    named = filter(None, (run.customer_id for run in drafts.runs.values()))
+    """A customer's erasure finds the drafts that copied their record or their words by these refs."""
+    named = (each for run in drafts.runs.values() for each in run.customers)
     return Summary(refs=frozenset(("customer", customer_id) for customer_id in named))
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from projections.envelope import Envelope
 from projections.events.custody import ConversationsErased
-from projections.events.drafts import DraftsRequested
+from projections.events.drafts import DraftsOpened, DraftsRequested
 from projections.events.session import ConversationStarted, SessionErased
 
 ERASURES = (SessionErased.type, ConversationsErased.type)
-NAMES_CONVERSATION = (ConversationStarted.type, DraftsRequested.type)
+NAMES_CONVERSATION = (ConversationStarted.type, DraftsOpened.type, DraftsRequested.type)
 """What follows one of these, up to the next, is about the conversation that it names."""
 
 

@@ -115,6 +115,8 @@ class Idempotency:
         envelope = await self._log.envelope(snapshot.stream, request.result_seq)
         # An erasure leaves no fingerprint, and a new conversation has a new key.
         is_open = request.fingerprint and snapshot.state.is_live(request.conversation)
+        if is_open and envelope and envelope.seq < snapshot.key_seq:
+            snapshot = await self._log.rewind(snapshot, envelope.seq)
         decoder = Decoder({}, snapshot.data_key if is_open else None)
         event = next(decoder.decode([envelope])).event if envelope else None
         if envelope is None or not isinstance(event, kind):

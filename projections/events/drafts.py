@@ -4,11 +4,26 @@ from collections.abc import Mapping
 from typing import Any
 
 from projections.events.attempt import RunClosed, RunWords
+from projections.events.base import Event
 from projections.events.session import ClientWords, ClientWrite
+
+
+class DraftsOpened(Event):
+    """Starts the key of one conversation's drafts, so that they can be erased alone.
+
+    It has no words. An erasure that finds the key destroys it, and so stops a run that is still on its way.
+    """
+
+    type = "drafts_opened"
+    starts_key = True
+
+    conversation: int
 
 
 class RequestWords(ClientWords):
     request: str = ""
+    owner_id: str | None = None
+    """The customer whose conversation it is."""
     facts: Mapping[str, Any] = {}
     """All that the drafts could rest on, as it stood."""
 
@@ -26,12 +41,6 @@ class DraftsRequested(ClientWrite):
     with_history: bool = False
     opted_out: bool = False
     sealed: RequestWords | None = None
-
-
-class FirstDraftsRequested(DraftsRequested):
-    """Stored and read as any other request. Its own key lets one conversation's drafts be erased alone."""
-
-    starts_key = True
 
 
 class DraftWords(RunWords):

@@ -115,7 +115,9 @@ class _Sender:
 def violations(erasures):
     for erasure in erasures:
         events = [*erasure.seen["items"], *erasure.seen["drafts"]]
-        text = json.dumps(events, ensure_ascii=False)
-        is_open = any(each["sealed"] and each["conversation"] in erasure.conversations for each in events)
-        if is_open or any(words in text for words in erasure.words):
-            yield "readable after an acknowledged erase", erasure.mark
+        for each in events:
+            text = json.dumps(each, ensure_ascii=False)
+            is_open = each["sealed"] and each["conversation"] in erasure.conversations
+            if is_open or any(words in text for words in erasure.words):
+                yield "readable after an acknowledged erase", f"{erasure.mark}: {text}"
+                break

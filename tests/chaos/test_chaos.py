@@ -30,7 +30,12 @@ def test_the_checker_reports_what_an_erasure_left(short_run, left):
     erasure = deepcopy(next(each for each in short_run.erasing.erasures if each.words and each.conversations))
     number, words = (0, erasure.words[0]) if left == "words" else (min(erasure.conversations), "其他")
     erasure.seen["drafts"].append({"conversation": number, "sealed": {"request": words}})
-    assert dict(erasers.violations([erasure])) == {"readable after an acknowledged erase": erasure.mark}
+    [(kind, where)] = erasers.violations([erasure])
+    assert (kind, where.startswith(erasure.mark), words in where) == (
+        "readable after an acknowledged erase",
+        True,
+        True,
+    )
 
 
 def test_notices_of_every_kind_of_write_reach_the_consumers_and_the_flaky_webhook(short_run):

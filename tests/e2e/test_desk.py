@@ -138,7 +138,7 @@ def test_the_run_is_committed_before_any_model_call_and_does_not_hold_up_the_cal
     with ThreadPoolExecutor() as pool:
         run = pool.submit(ask, desk, request="请他慢慢补照片", scenario="missing_materials")
         desk.model.wait_for()
-        assert stored(desk) == ["drafts_requested"]
+        assert stored(desk) == ["drafts_opened", "drafts_requested"]
         assert desk.session.say("脖子开始疼了")["nextStageCode"] == "0003"
         desk.model.release()
         assert ok(run.result())["drafts"] == GOOD
@@ -202,7 +202,7 @@ def test_a_choice_is_its_own_event_and_all_of_it_shows_in_replay_and_reports(des
     choice = ok(choose(desk, run, index=1, text=edited))
     assert ok(choose(desk, run, index=1, text=edited)) == choice
     assert (choice["edited"], choice["warnings"]) == (True, ["unsupported_amount"])
-    assert stored(desk) == ["drafts_requested", "drafts_written", "draft_chosen"]
+    assert stored(desk) == ["drafts_opened", "drafts_requested", "drafts_written", "draft_chosen"]
 
     audited = ok(desk.api.get(f"/runs/{run['runId']}?reveal=true"))
     assert [attempt["messages"] for attempt in audited["attempts"]] == [
@@ -229,7 +229,7 @@ def test_drafts_are_exported_as_a_bundle_that_a_stranger_can_verify(desk):
     ok(ask(desk))
     bundle = desk.api.get(f"/sessions/{desk.session.id}/export?drafts=true&reveal=true").text
     words = verify_bundle(bundle, ok(desk.api.get("/keys"))["items"][0]["publicKey"])
-    assert (words[1]["request"], words[2]["drafts"]) == (REQUEST, GOOD)
+    assert (words[2]["request"], words[3]["drafts"]) == (REQUEST, GOOD)
 
 
 def test_a_delete_ends_the_drafts_and_an_erasure_destroys_them(desk):
@@ -261,7 +261,7 @@ def test_an_erasure_waits_for_drafts_in_flight_and_destroys_them_too(desk):
         )
         desk.model.release()
         ok(erased.result())
-    assert stored(desk) == ["drafts_requested", "drafts_written", "session_erased"]
+    assert stored(desk) == ["drafts_opened", "drafts_requested", "drafts_written", "session_erased"]
 
 
 def test_erasing_a_customer_s_record_takes_it_from_later_drafts(desk):

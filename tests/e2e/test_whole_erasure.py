@@ -8,9 +8,10 @@ from contextlib import contextmanager
 import pytest
 
 from app.services.desk.claim import read_claim
+from app.store.log import Log
 from projections.bundle import Bundle
 from projections.envelope import hash_of
-from projections.events.drafts import FirstDraftsRequested
+from projections.events.drafts import DraftsOpened, DraftsRequested
 from tests.support.custody import backup, restore, run, run_json, tamper, types_of, verdict
 from tests.support.drafting import draft, drafting_model
 from tests.support.model_server import model_server
@@ -93,25 +94,88 @@ def test_a_retry_finishes_an_erasure_whose_process_was_killed(api, database_url,
     assert (session.get("xm1"), verdict(api, session_id)["ok"]) == ("李娜", True)
 
 
-def test_a_run_that_lost_its_lock_leaves_nothing_behind_an_erasure(
-    api, database_url, session_id, monkeypatch
+@pytest.mark.parametrize("has_drafts", [False, True])
+@pytest.mark.parametrize("moment", ["claim is read", "request is sent"])
+def test_a_run_that_lost_its_lock_stores_no_word_behind_an_erasure(
+    api, database_url, session_id, monkeypatch, moment, has_drafts
 ):
-    async def read_and_lose_the_lock(service, *arguments):
-        claim = await read_claim(service, *arguments)
+    append = Log.append
+
+    async def lose_the_lock_and_erase():
         await asyncio.to_thread(sql, database_url, CUT_LOCKS)
         await asyncio.to_thread(run, database_url, "erase", session_id)
+
+    async def reading(service, *arguments):
+        claim = await read_claim(service, *arguments)
+        await lose_the_lock_and_erase()
         return claim
 
+    async def appending(log, at, events, actor):
+        if isinstance(events[-1], DraftsRequested):
+            await lose_the_lock_and_erase()
+        return await append(log, at, events, actor)
+
     api.session(session_id).set(xm1="张伟")
-    monkeypatch.setattr("app.services.desk.drafts.read_claim", read_and_lose_the_lock)
-    problem(api.post(f"/sessions/{session_id}/drafts", json={"request": "补照片"}), 410, "conversation_ended")
+    if has_drafts:
+        draft(api, session_id)
+    if moment == "claim is read":
+        monkeypatch.setattr("app.services.desk.drafts.read_claim", reading)
+    else:
+        monkeypatch.setattr(Log, "append", appending)
+    answer = api.post(f"/sessions/{session_id}/drafts", json={"request": "补照片"})
+
+    problem(answer, *((410, "conversation_ended") if moment == "claim is read" else (409, "turn_fenced")))
+    requests = "SELECT count(*) FROM events WHERE stream = %s AND type = 'drafts_requested'"
+    assert sql(database_url, requests, [f"drafts/{session_id}"]) == [(int(has_drafts),)]
     assert keys_of(database_url, session_id) == []
+
+
+def test_a_customers_erasure_takes_the_drafts_that_a_half_done_erasure_left(api, session_id):
+    ok(api.session(session_id).post("/set_info", key="xm1", value="张伟", customerId=session_id))
+    draft(api, session_id)
+    with dying_before_the_drafts():
+        ok(erase(api, session_id))
+    assert "张伟" in revealed(api, session_id)
+    ok(api.post(f"/customers/{session_id}/erase"))
+    assert "张伟" not in revealed(api, session_id)
+
+
+def test_a_customers_erasure_waits_for_a_run_that_is_copying_their_record(api, session_id, monkeypatch):
+    erasures = []
+
+    async def reading(service, *arguments):
+        claim = await read_claim(service, *arguments)
+        others = service.locks.in_flight
+        erasures.append(threads.submit(api.post, f"/customers/{session_id}/erase"))
+        await asyncio.to_thread(eventually, lambda: service.locks.in_flight > others)
+        return claim
+
+    ok(api.put(f"/customers/{session_id}/record", json={"policy": {"险种": "盗抢险"}}))
+    api.session(session_id).set(xm1="李娜")
+    monkeypatch.setattr("app.services.desk.drafts.read_claim", reading)
+    with ThreadPoolExecutor() as threads:
+        draft(api, session_id, customerId=session_id)
+        assert len(ok(erasures[0].result())["draftsAlsoErased"]) == 1
+    assert "盗抢险" not in revealed(api, session_id)
+
+
+def test_a_repeated_request_gets_its_drafts_although_a_later_key_is_in_use(api, session_id):
+    def ask(conversation, key):
+        body = {"request": "补照片", "scenario": "missing_materials", "conversation": conversation}
+        return ok(api.post(f"/sessions/{session_id}/drafts", json=body, headers={"Idempotency-Key": key}))
+
+    session = api.session(session_id)
+    session.say("有人受伤了")
+    session.delete()
+    session.set(xm1="李娜")
+    first, *_ = ask(1, "a"), ask(2, "b"), ask(1, "c")
+    assert ask(1, "a") == first
 
 
 def test_a_key_that_older_drafts_share_is_destroyed_whole_and_the_answer_says_so(
     api, session_id, monkeypatch
 ):
-    monkeypatch.setattr(FirstDraftsRequested, "starts_key", False)
+    monkeypatch.setattr(DraftsOpened, "starts_key", False)
     session = api.session(session_id)
     session.set(xm1="张伟")
     draft(api, session_id)

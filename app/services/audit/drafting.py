@@ -5,7 +5,7 @@ from typing import Any
 
 from app.services.audit.dossier import Dossier
 from app.services.audit.views import AuditedAttempt, Damage, View, Written
-from projections.events.drafts import DraftChosen, DraftsFailed, DraftsRequested, DraftsWritten
+from projections.events.drafts import DraftChosen, DraftsFailed, DraftsOpened, DraftsRequested, DraftsWritten
 from projections.history import Withheld
 from projections.streams import run_id
 from projections.transcript import Step
@@ -45,7 +45,7 @@ def drafting_steps(drafts: Dossier, conversation: int | None) -> Iterator[tuple[
     """Each with the number of the conversation that it is about."""
     number = 0
     for step in drafts.steps.values():
-        if isinstance(event := step.entry.event, DraftsRequested):
+        if isinstance(event := step.entry.event, DraftsOpened | DraftsRequested):
             number = event.conversation
         if conversation in (None, number):
             yield step, number

@@ -21,7 +21,7 @@ class Holding:
     session_id: str
     conversations: list[Conversation]
     drafted_in: set[int]
-    """Conversations that are not theirs, for which an advisor drafted from their record."""
+    """Conversations that are not theirs, or no longer, whose drafts hold their record or their words."""
     held: bool
     unreadable: list[int]
     """Conversations whose words do not open, so that nobody can say whose they are."""
@@ -45,7 +45,7 @@ async def _holding(service: Service, session_id: str, customer_id: str) -> Holdi
     session = snapshot.state
     theirs = [each for each in session.all if each.customer_id == customer_id]
     drafts = (await salvage(service.log, drafts_stream(session_id), DRAFTS_FOLD)).state
-    drafted = {run.requested.conversation for run in drafts.runs.values() if run.customer_id == customer_id}
+    drafted = {run.requested.conversation for run in drafts.runs.values() if customer_id in run.customers}
     unnamed = [each.number for each in session.all if each.number in session.kept and not each.customer_id]
     return Holding(
         session_id,

@@ -1,6 +1,7 @@
 """A drafting run: commit the request, call the model, commit the drafts with their checks."""
 
 import re
+from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass
 
 from app.advisor.checks import CHECKS
@@ -9,6 +10,7 @@ from app.backends.secrecy import text_for_models
 from app.errors import Code, Problem
 from app.services.custody.drafts import finish_under_lock
 from app.services.desk.claim import Claim, read_claim, read_drafts
+from app.services.desk.customers import customer_stream
 from app.services.limits import require_model_calls, require_room
 from app.services.runs import Committed, Idempotency, Write, commit, new_run, report_closed
 from app.services.service import Service
@@ -18,10 +20,10 @@ from projections.events import Event
 from projections.events.attempt import RunWords
 from projections.events.drafts import (
     DraftsFailed,
+    DraftsOpened,
     DraftsRequested,
     DraftsWritten,
     DraftWords,
-    FirstDraftsRequested,
     RequestWords,
 )
 from projections.streams import drafts_stream, run_id
@@ -54,27 +56,25 @@ async def _run(
 ) -> Committed[DraftsWritten]:
     stream, run = drafts_stream(write.session_id), new_run()
     once = Idempotency(service.log, write, DraftsRequested, asdict(ask), stream=stream)
-    # Not the session's lock: a caller who reports an injury must not wait for an advisor's drafts.
-    async with service.locks.hold(stream):
+    async with AsyncExitStack() as locks, AsyncExitStack() as copying_record:
+        if write.customer_id:
+            # The customer's erasure either comes first, or finds the copy of their record.
+            await copying_record.enter_async_context(
+                service.locks.hold(customer_stream(service, write.customer_id))
+            )
+        # Not the session's lock: a caller who reports an injury must not wait for an advisor's drafts.
+        await locks.enter_async_context(service.locks.hold(stream))
         claim = await read_claim(service, write.session_id, conversation, write.customer_id)
         service.drafter.require_ready(ask.modifier)
         brief = Brief(ask.request, claim.facts, ask.scenario, ask.modifier, _history(ask, claim))
-
-        def opening(snapshot: Snapshot[Drafts]) -> list[Event]:
-            earlier = once.earlier(snapshot.state, live=claim.conversation.number)
-            if earlier and earlier.result_seq:
-                return []
-            events = [*abandoning(snapshot.state), _requested(run, brief, claim, once, snapshot.state)]
-            require_room(service.settings, snapshot, events)
-            require_model_calls(service.settings, claim.model_calls + snapshot.state.model_calls)
-            return events
-
-        snapshot, opened = await commit(
-            service.log, await read_drafts(service, write.session_id), write.actor, opening
-        )
-        if not opened:
+        snapshot = await read_drafts(service, write.session_id)
+        earlier = once.earlier(snapshot.state, live=claim.conversation.number)
+        if earlier and earlier.result_seq:
             return await once.first_answer(snapshot, DraftsWritten)
-        await _refuse_if_erased(service, write, claim.conversation.number)
+        snapshot = await _commit_request(
+            service, write, snapshot, claim, _requested(run, brief, claim, once), once
+        )
+        await copying_record.aclose()
         drafted = await service.drafter.draft(brief)
         closed = _closed(run, drafted)
 
@@ -91,11 +91,39 @@ async def _run(
     return Committed(closed, snapshot.receipt)
 
 
-async def _refuse_if_erased(service: Service, write: Write, conversation: int) -> None:
-    """If this run lost its lock after it read the claim, an erasure has not waited for its request."""
-    if conversation in (await service.session(write.session_id)).state.erased:
+async def _commit_request(
+    service: Service,
+    write: Write,
+    snapshot: Snapshot[Drafts],
+    claim: Claim,
+    requested: DraftsRequested,
+    once: Idempotency,
+) -> Snapshot[Drafts]:
+    """Seals the claim's words only under a key that existed when the conversation was last seen unerased.
+
+    A run may lose its lock, and then no erasure waits for it. But any later erasure finds that key.
+    """
+    number = claim.conversation.number
+
+    def opening(snapshot: Snapshot[Drafts]) -> list[Event]:
+        has_key = snapshot.data_key and snapshot.state.conversation == number
+        events: list[Event] = [] if has_key else [DraftsOpened(conversation=number)]
+        require_room(service.settings, snapshot, [*abandoning(snapshot.state), *events, requested])
+        require_model_calls(service.settings, claim.model_calls + snapshot.state.model_calls)
+        return events
+
+    keyed, _ = await commit(service.log, snapshot, write.actor, opening)
+    if number in (await service.session(write.session_id)).state.erased:
         await finish_under_lock(service, write.session_id, write.actor)
         raise Problem(Code.CONVERSATION_ENDED, "The conversation has been erased.")
+
+    def requesting(snapshot: Snapshot[Drafts]) -> list[Event]:
+        earlier = snapshot.state.requests.get(once.key)
+        if snapshot.data_key != keyed.data_key or (earlier and earlier.result_seq):
+            raise Problem(Code.TURN_FENCED, "This run lost its lock, and a later write has come first.")
+        return [*abandoning(snapshot.state), requested]
+
+    return (await commit(service.log, keyed, write.actor, requesting))[0]
 
 
 def _history(ask: Ask, claim: Claim) -> tuple[str, ...]:
@@ -107,10 +135,10 @@ def _history(ask: Ask, claim: Claim) -> tuple[str, ...]:
     return tuple(line[:_LONGEST_LINE] for line in lines[-_MOST_LINES:])
 
 
-def _requested(run: str, brief: Brief, claim: Claim, once: Idempotency, drafts: Drafts) -> DraftsRequested:
+def _requested(run: str, brief: Brief, claim: Claim, once: Idempotency) -> DraftsRequested:
     facts = brief.facts.model_dump(mode="json", exclude_defaults=True)
-    kind = DraftsRequested if drafts.conversation == claim.conversation.number else FirstDraftsRequested
-    return kind(
+    owner_id = claim.conversation.customer_id
+    return DraftsRequested(
         request_key=once.key,
         run=run,
         conversation=claim.conversation.number,
@@ -118,7 +146,7 @@ def _requested(run: str, brief: Brief, claim: Claim, once: Idempotency, drafts: 
         modifier=brief.modifier,
         with_history=bool(brief.history),
         opted_out=brief.facts.opted_out,
-        sealed=RequestWords(request=brief.request, facts=facts, **once.client_words()),
+        sealed=RequestWords(request=brief.request, owner_id=owner_id, facts=facts, **once.client_words()),
     )
 
 
