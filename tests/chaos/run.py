@@ -34,7 +34,7 @@ class Run:
 
 def run(writes, faults, seed, asynchronous=False, on_fault=lambda line: None):
     """The seed fixes the requests and the order of faults. How they interleave is the machine's doing."""
-    struck = Counter()
+    struck, found = Counter(), []
     with running_system(seed, asynchronous=asynchronous) as system, _consuming(system, seed) as readers:
         clients = Clients(system.ports, seed)
         erasing = erasers.Erasers(system.ports, seed, clients.stopping)
@@ -46,6 +46,7 @@ def run(writes, faults, seed, asynchronous=False, on_fault=lambda line: None):
             try:
                 for number, fault in enumerate(system.faults(faults), 1):
                     _wait_for(clients, number * writes // (faults + 1))
+                    found += _unready(system, f"before fault {number}")
                     on_fault(f"{number:3}. {fault.__name__}, after {clients.acknowledged} writes")
                     fault()
                     struck[fault.__name__] += 1
@@ -55,7 +56,7 @@ def run(writes, faults, seed, asynchronous=False, on_fault=lambda line: None):
         for client in playing:
             client.result()
         stored = asyncio.run(read_stored(system.url))
-        found = [*violations(clients.writes, stored), *_aftermath(system, clients.writes)]
+        found += [*violations(clients.writes, stored), *_aftermath(system, clients.writes)]
         found += erasers.violations(erasing.erasures)
         found += (("unexpected error", where) for where in erasing.unexpected)
         received = {f"consumer {n}": reader.items for n, reader in enumerate(readers, 1)}
@@ -88,10 +89,17 @@ def _wait_for(clients, total):
         eventually(lambda: clients.acknowledged > before)
 
 
+def _unready(system, when):
+    """Clients would not tell: they go to the other replica, until a later fault restarts this one."""
+    for replica in system.replicas:
+        if "code" in (answer := _answer(replica, "/readyz")):
+            yield "no recovery", f"{when}: {answer}"
+
+
 def _aftermath(system, writes):
     """The replicas' caches agree, and they hold no lock."""
     for session in sorted({write.body["sessionId"] for write in writes}):
-        first, second = (_resumed(replica, session) for replica in system.replicas)
+        first, second = (_answer(replica, f"/sessions/{session}") for replica in system.replicas)
         if refusals := [each for each in (first, second) if each.get("code") not in (None, "not_found")]:
             yield "no recovery", f"{session}: {refusals[0]}"
             break
@@ -104,12 +112,10 @@ def _aftermath(system, writes):
         yield "lock left", f"an advisory lock is still held after {PATIENCE} s"
 
 
-def _resumed(replica, session):
+def _answer(replica, path):
     """The database's deadline is short here, and a busy machine may miss it."""
     give_up_at = time.monotonic() + PATIENCE
-    while (
-        response := replica.get(f"/sessions/{session}")
-    ).status_code == 503 and time.monotonic() < give_up_at:
+    while (response := replica.get(path)).status_code == 503 and time.monotonic() < give_up_at:
         time.sleep(0.1)
     body = response.json()
     # A problem document also has the ids of its own request.
