@@ -4,8 +4,9 @@ import uuid
 import pytest
 from hypothesis import settings
 
+from app.logs import configure_logging
 from app.memory import collect_less_often
-from tests.support.postgres import folder_in_memory, migrated_database, postgres_server
+from tests.support.postgres import folder_in_memory, migrated_databases, postgres_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -25,6 +26,15 @@ def no_outside_settings():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def logs_configured_once():
+    """A command that runs in this process would bind all logs to a stream that closes with the command."""
+    configure_logging("info")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("app.logs.configure_logging", lambda _: None)
+        yield
+
+
 @pytest.fixture(scope="session")
 def server_url():
     with postgres_server(folder_in_memory()) as url:
@@ -32,23 +42,29 @@ def server_url():
 
 
 @pytest.fixture(scope="session")
-def database_url(server_url):
+def new_database(server_url):
+    with migrated_databases(server_url) as opener:
+        yield opener
+
+
+@pytest.fixture(scope="session")
+def database_url(new_database):
     """Shared by all tests, which keep apart by their session ids."""
-    with migrated_database(server_url) as url:
+    with new_database() as url:
         yield url
 
 
 @pytest.fixture(scope="module")
-def url(server_url):
+def url(new_database):
     """A database for the tests of one file."""
-    with migrated_database(server_url) as url:
+    with new_database() as url:
         yield url
 
 
 @pytest.fixture
-def own_database_url(server_url):
+def own_database_url(new_database):
     """For a test that counts, damages or restores a whole database."""
-    with migrated_database(server_url) as url:
+    with new_database() as url:
         yield url
 
 

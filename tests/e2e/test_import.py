@@ -26,10 +26,7 @@ def api(database_url):
 
 
 @pytest.fixture
-def run(database_url, tmp_path, monkeypatch):
-    # It would bind the process's logs to the runner's stream, which closes.
-    monkeypatch.setattr("app.logs.configure_logging", lambda level: None)
-
+def run(database_url, tmp_path):
     def run(*contents, options=("--json",), url=database_url, **settings):
         paths = [tmp_path / f"{number}.txt" for number in range(len(contents))]
         for path, content in zip(paths, contents, strict=True):

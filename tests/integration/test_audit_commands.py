@@ -41,10 +41,7 @@ def repaired_run(database_url):
 
 
 @pytest.fixture
-def printed(database_url, repaired_run, monkeypatch):
-    # It would bind this whole process's logs to a stream that the runner then closes.
-    monkeypatch.setattr("app.logs.configure_logging", lambda level: None)
-
+def printed(database_url, repaired_run):
     def run(*arguments):
         result = CliRunner().invoke(app, arguments, env=environment_for(database_url) | {"COLUMNS": "120"})
         assert result.exit_code == 0, result.exception

@@ -8,7 +8,6 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 from typer.testing import CliRunner
 
-from app import logs
 from app.cli.main import app
 from app.doctor import server
 from app.store.migrate import migrate
@@ -22,9 +21,8 @@ API_KEYS = "phone:app:a-secret-of-some-length"
 
 
 @pytest.fixture
-def doctor(monkeypatch):
+def doctor():
     """Returns what is not ok, by check."""
-    monkeypatch.setattr(logs, "configure_logging", lambda level: None)
 
     def run(url, **settings):
         environment = environment_for(url, **{"api_keys": API_KEYS, **settings})

@@ -4,8 +4,6 @@ import json
 from contextlib import contextmanager
 
 import psycopg
-import pytest
-import structlog
 from typer.testing import CliRunner
 
 from app.cli.main import app
@@ -54,12 +52,8 @@ def restore(url, dump):
 
 def run(url, *arguments, status=0, **settings):
     """The command, without the second that a new interpreter takes. With no URL it has no settings."""
-    with pytest.MonkeyPatch.context() as patch:
-        # It would bind the whole process's logs to a stream that closes with the command.
-        patch.setattr("app.logs.configure_logging", lambda _: None)
-        env = environment_for(url, **settings) if url else {"DATABASE_URL": "not a URL"}
-        with structlog.testing.capture_logs():
-            result = CliRunner().invoke(app, list(map(str, arguments)), env={**env, "COLUMNS": "400"})
+    env = environment_for(url, **settings) if url else {"DATABASE_URL": "not a URL"}
+    result = CliRunner().invoke(app, list(map(str, arguments)), env={**env, "COLUMNS": "400"})
     assert result.exit_code == status, (result.output, result.exception)
     return result
 

@@ -6,6 +6,7 @@ import tempfile
 import uuid
 import warnings
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -42,13 +43,13 @@ def folder_in_memory():
 
 
 @contextmanager
-def fresh_database(server_url):
+def fresh_database(server_url, template="template0"):
     """The URL of a new, empty database, which is dropped afterwards with whatever is connected to it."""
     name = f"test_{uuid.uuid4().hex}"
     nodes = [server_url, *(changed(server_url, host=h, port=p) for h, p in citus_workers(server_url))]
     try:
         for node in nodes:
-            _execute(node, f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+            _execute(node, f"CREATE DATABASE {name} TEMPLATE {template} ENCODING 'UTF8'")
         if len(nodes) > 1:
             _join_citus_nodes(nodes, name)
         yield changed(server_url, dbname=name)
@@ -68,6 +69,16 @@ def migrated_database(server_url):
             name = conninfo_to_dict(url)["dbname"]
             _execute(url, f"ALTER DATABASE {name} SET citus.enable_unsafe_triggers = on")
         yield url
+
+
+@contextmanager
+def migrated_databases(server_url):
+    """Yields an opener of them. A copy is quicker than a migration, but Citus cannot make one."""
+    if citus_workers(server_url):
+        yield partial(migrated_database, server_url)
+        return
+    with migrated_database(server_url) as url:
+        yield partial(fresh_database, server_url, conninfo_to_dict(url)["dbname"])
 
 
 @contextmanager
