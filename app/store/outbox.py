@@ -4,7 +4,7 @@ Every step may be repeated, by any process: the feed takes an id once. A batch a
 oldest notice that the feed lacks, so each session's order holds whoever comes first.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -37,7 +37,7 @@ _CAUGHT_UP = "UPDATE stream_heads SET noticed_seq = seq WHERE stream = %s AND se
 _DISTRUST = "UPDATE stream_heads SET noticed_seq = 0 WHERE stream = %s"
 
 
-async def publish(database: Database) -> None:
+async def publish(database: Database, on_added: Callable[[], None] = lambda: None) -> None:
     """Empty the outbox of all that was committed before the call."""
     is_full = True
     while is_full and (rows := await database.fetch(_WAITING)):
@@ -45,6 +45,7 @@ async def publish(database: Database) -> None:
         if behind := {row[1]: row[-1] for row in rows if row[-1] is not None}:
             await _catch_up(database, list(behind.items()))
         await add_to_feed(database, postings)
+        on_added()
         await database.fetch(_MOVED, [[posting.id for posting in postings]])
         is_full = len(rows) == _BATCH
 

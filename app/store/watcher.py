@@ -48,6 +48,12 @@ class Watcher:
         finally:
             del self._waiters[moved]
 
+    def wake(self, key: str) -> None:
+        """For what this process has moved itself, so that its own waiters need not wait for the query."""
+        for moved, seen in self._waiters.items():
+            if key in seen and not moved.done():
+                moved.set_result(True)
+
     def close(self) -> None:
         """End every wait, now and later, so that none delays a shutdown."""
         self.is_closed = True

@@ -5,6 +5,7 @@ import re
 import time
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from app.errors import Code, Problem
@@ -105,7 +106,7 @@ async def publish_when_due(service: Service) -> None:
     with suppress(TimeoutError):
         await asyncio.wait_for(service.log.has_notices.wait(), _LOOK_SECONDS)
     service.log.has_notices.clear()
-    await outbox.publish(service.log.database)
+    await outbox.publish(service.log.database, partial(service.watcher.wake, FEED))
 
 
 async def sweep(service: Service) -> None:
