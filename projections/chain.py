@@ -2,9 +2,6 @@
 
 from collections.abc import Iterable
 
-import rfc8785
-
-from projections.canonical import Dumps
 from projections.envelope import FORMAT, Envelope, hash_of
 from projections.signing import PublicKeys, Receipt
 
@@ -23,7 +20,7 @@ def check_chain(
     *,
     after: Envelope | None = None,
     every_signature: bool = True,
-    dumps: Dumps = rfc8785.dumps,
+    quick: bool = False,
 ) -> None:
     """Raise BrokenChain at the first bad event. The events follow `after`, or start the stream.
 
@@ -31,7 +28,7 @@ def check_chain(
     """
     previous = after
     for envelope in envelopes:
-        _check_link(stream, envelope, previous, dumps)
+        _check_link(stream, envelope, previous, quick)
         if every_signature and (envelope.key_id is not None or envelope.signature is not None):
             _check_signature(envelope, keys)
         previous = envelope
@@ -39,14 +36,14 @@ def check_chain(
         _check_signature(previous, keys)
 
 
-def _check_link(stream: str, envelope: Envelope, previous: Envelope | None, dumps: Dumps) -> None:
+def _check_link(stream: str, envelope: Envelope, previous: Envelope | None, quick: bool) -> None:
     seq = previous.seq + 1 if previous else 1
     if envelope.seq != seq or envelope.stream != stream:
         raise BrokenChain(seq, "the event is missing or out of place")
     if envelope.format != FORMAT:
         raise BrokenChain(seq, f"this release does not know envelope format {envelope.format}")
     try:
-        matches = envelope.hash == hash_of(envelope, previous.hash if previous else None, dumps)
+        matches = envelope.hash == hash_of(envelope, previous.hash if previous else None, quick=quick)
     except (ValueError, TypeError, RecursionError):
         matches = False
     if not matches:

@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 
-from projections.canonical import canonical
 from projections.chain import BrokenChain
-from projections.copying import replace
+from projections.copying import frozen, replace
 from projections.envelope import FORMAT, Envelope, hash_of
 from projections.erasure import keys_listed
 from projections.events import Event, Recorded, event_from
@@ -21,7 +19,7 @@ DataKeys = Mapping[int, bytes]
 """A stream's data keys, by the seq of the event that brought each into use."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Append:
     """Events that commit together, ready to be sent as often as it takes."""
 
@@ -73,7 +71,7 @@ def encode(
             hash=b"",
             signature=None,
         )
-        previous = hash_of(envelope, previous, canonical)
+        previous = hash_of(envelope, previous, quick=True)
         signature = signer.sign(head_statement(stream, seq, previous)) if seq == last else None
         envelopes.append(replace(envelope, hash=previous, signature=signature))
     some = tuple(seq for event in events if isinstance(event, ConversationsErased) for seq in event.keys)

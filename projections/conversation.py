@@ -1,13 +1,13 @@
 """The state of one conversation, as a fold of its events."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import Literal
 
 from projections import case as cases
 from projections.case import Case, is_handoff
-from projections.copying import replace
+from projections.copying import frozen, replace
 from projections.events import Recorded
 from projections.events.desk import AdvisorReplied, CaseEvent, CaseTaken, HandedBack
 from projections.events.session import (
@@ -39,7 +39,7 @@ Role = Literal["caller", "assistant", "advisor"]
 Ending = Literal["deleted", "erased"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Message:
     seq: int
     role: Role
@@ -69,7 +69,7 @@ class Message:
         return self.first_sent or self.seq
 
 
-@dataclass(frozen=True)
+@frozen
 class Conversation:
     number: int
     stage: str = "1001"
@@ -138,7 +138,8 @@ class Conversation:
         return self.fields[key].status if key in self.fields else "unknown"
 
     def confirmed(self, key: str) -> FieldValue | None:
-        return self.fields[key].value if self.status(key) == "confirmed" else None
+        fill = self.fields.get(key)
+        return fill.value if fill and fill.status == "confirmed" else None
 
     def withholds(self, text: str) -> bool:
         """Whether a prompt that held this text might be refused."""

@@ -1,10 +1,11 @@
 """The state of a session's drafts: each run, and what the advisor chose from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from datetime import datetime
 
 from projections.conversation import ABANDONED
+from projections.copying import frozen, replace
 from projections.events import Event, Recorded
 from projections.events.custody import ConversationsErased
 from projections.events.drafts import DraftChosen, DraftsFailed, DraftsOpened, DraftsRequested, DraftsWritten
@@ -13,7 +14,7 @@ from projections.fold import Fold, Summary
 from projections.requests import Requests
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class DraftRun:
     requested: DraftsRequested
     requested_at: datetime
@@ -36,7 +37,7 @@ class DraftRun:
         return {each for each in (words.customer_id, words.owner_id) if each} if words else set()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Drafts:
     runs: Mapping[str, DraftRun] = field(default_factory=dict)
     """Those that are not erased."""

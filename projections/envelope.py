@@ -2,19 +2,19 @@
 
 import hashlib
 from base64 import b64encode
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import rfc8785
 
-from projections.canonical import Dumps
+from projections.canonical import canonical
+from projections.copying import frozen
 
 FORMAT = 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-@dataclass(frozen=True)
+@frozen
 class Envelope:
     stream: str
     seq: int
@@ -33,9 +33,8 @@ class Envelope:
     signature: bytes | None
 
 
-def hash_of(envelope: Envelope, previous: bytes | None, dumps: Dumps = rfc8785.dumps) -> bytes:
-    """Raises ValueError for data that the format does not allow."""
-    _refuse_floats(envelope.data)
+def hash_of(envelope: Envelope, previous: bytes | None, *, quick: bool = False) -> bytes:
+    """Raises ValueError for data that the format does not allow. A verifier leaves `quick` off."""
     parts = [
         f"claimlog/event/{envelope.format}",
         None if previous is None else previous.hex(),
@@ -50,15 +49,20 @@ def hash_of(envelope: Envelope, previous: bytes | None, dumps: Dumps = rfc8785.d
         None if envelope.key_commitment is None else envelope.key_commitment.hex(),
         envelope.key_id,
     ]
-    return hashlib.sha256(dumps(parts)).digest()
+    return hashlib.sha256(canonical(parts, _strictly) if quick else _strictly(parts)).digest()
 
 
 def microseconds(instant: datetime) -> int:
-    return (instant - _EPOCH) // timedelta(microseconds=1)
+    return (instant - _EPOCH) // timedelta.resolution
 
 
 def from_microseconds(count: int) -> datetime:
     return _EPOCH + timedelta(microseconds=count)
+
+
+def _strictly(parts: Any) -> bytes:
+    _refuse_floats(parts)
+    return rfc8785.dumps(parts)
 
 
 def _refuse_floats(value: Any) -> None:

@@ -1,11 +1,11 @@
 """A fold: how the events of one kind of stream add up to a state."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import reduce
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from projections.copying import frozen
 from projections.events import Recorded
 
 State = TypeVar("State")
@@ -53,7 +53,7 @@ class Listing(NamedTuple):
     unanswered: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Summary:
     """What lists show of a stream. It is written beside each append."""
 
@@ -64,13 +64,15 @@ class Summary:
     """Stored as keyed digests: they can be searched for, and not read."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Fold(Generic[State]):
     initial: State
     evolve: Callable[[State, Recorded], State]
     summarise: Callable[[State], Summary] = lambda _: Summary()
     announce: Callable[[State, Recorded, State], Iterable[Notice]] = lambda *_: ()
     """The notices of an event, given the states before and after it."""
+    listed: Callable[[State], Sequence[Any]] = lambda _: ()
+    """The conversations in a state, each of which has a listing."""
 
     def over(self, events: Iterable[Recorded]) -> State:
         return reduce(self.evolve, events, self.initial)

@@ -9,6 +9,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 _NONCE_BYTES = 12
 _RAW_DEFLATE = -15
+_LOOKAHEAD = 262
+"""The part of its window that zlib does not refer back to."""
 
 
 def new_data_key() -> bytes:
@@ -21,7 +23,10 @@ def commitment_to(data_key: bytes) -> bytes:
 
 
 def seal(content: bytes, data_key: bytes, stream: str, seq: int) -> bytes:
-    return encrypt(zlib.compress(content, wbits=_RAW_DEFLATE), data_key, _place(stream, seq))
+    # With its default window, zlib spends longer on clearing 256 KB than on a message.
+    bits = min(max((len(content) + _LOOKAHEAD).bit_length(), 10), -_RAW_DEFLATE)
+    packer = zlib.compressobj(wbits=-bits, memLevel=bits - 6)
+    return encrypt(packer.compress(content) + packer.flush(), data_key, _place(stream, seq))
 
 
 def unseal(sealed: bytes, data_key: bytes, stream: str, seq: int) -> bytes:

@@ -1,12 +1,13 @@
 """The state of a session: its conversations, and what outlasts them."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
+from operator import attrgetter
 
 from projections import conversation
 from projections.conversation import Conversation, Ending, erased
-from projections.copying import replace
+from projections.copying import frozen, replace
 from projections.events import Event, Recorded
 from projections.events.custody import ConversationsErased, ErasureOrdered, HoldLifted, HoldPlaced
 from projections.events.desk import CaseEvent
@@ -24,7 +25,7 @@ from projections.notices import notices_of
 from projections.requests import Requests
 
 
-@dataclass(frozen=True)
+@frozen
 class Session:
     conversations: int = 0
     started_seq: int = 0
@@ -61,7 +62,7 @@ class Session:
 
     @property
     def refs(self) -> frozenset[Ref]:
-        return frozenset(ref for each in self.all for ref in each.refs)
+        return frozenset().union(*[each.refs for each in self.all])
 
     @property
     def erased(self) -> frozenset[int]:
@@ -83,6 +84,8 @@ def evolve(session: Session, recorded: Recorded) -> Session:
     if (requests := session.requests.after(recorded, session.conversations)) is not session.requests:
         session = replace(session, requests=requests)
     match event := recorded.event:
+        case MessageReceived() | TurnClosed():
+            pass  # by far the most common, so they are spared the tests below
         case ConversationStarted():
             return replace(
                 session,
@@ -119,7 +122,7 @@ def evolve(session: Session, recorded: Recorded) -> Session:
 def summarise(session: Session) -> Summary:
     marks = {"failed": session.had_failure, "held": session.held, "handled": session.handled}
     marks["imported"] = session.imported and not session.had_live_write
-    marks["erased"] = session.ended != "erased" and bool(session.erased)
+    marks["erased"] = session.ended != "erased" and bool(session.past and session.erased)
     flags = (session.ended, *(flag for flag, is_set in marks.items() if is_set))
     stage, reason = (session.live.stage, session.live.reason) if session.live else (None, None)
     return Summary(stage, reason, tuple(filter(None, flags)), session.refs)
@@ -129,7 +132,7 @@ def announce(before: Session, recorded: Recorded, after: Session) -> Iterator[No
     return notices_of(before.all, recorded, after.all)
 
 
-SESSION_FOLD = Fold(Session(), evolve, summarise, announce)
+SESSION_FOLD = Fold(Session(), evolve, summarise, announce, attrgetter("all"))
 
 
 def _applied(session: Session, number: int, recorded: Recorded) -> Session:

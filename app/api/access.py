@@ -2,7 +2,6 @@
 
 import hmac
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -14,9 +13,10 @@ from app.services.devices import TOKEN_PREFIX, Device, device_of
 from app.services.limits import count_request
 from app.services.service import Service
 from app.settings import ApiKey, Role
+from projections.copying import frozen
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Caller:
     name: str
     """Recorded as the actor of the caller's events."""
@@ -88,9 +88,10 @@ async def _service(request: Request) -> Service:
     return service
 
 
+APP_OR_DEVICE = Allow("app", devices=True)
 TheService = Annotated[Service, Depends(_service)]
 ClaimsApp = Annotated[Caller, Depends(Allow("app"))]
-AppOrDevice = Annotated[Caller, Depends(Allow("app", devices=True))]
+AppOrDevice = Annotated[Caller, Depends(APP_OR_DEVICE)]
 Advisor = Annotated[Caller, Depends(Allow("advisor"))]
 Auditor = Annotated[Caller, Depends(Allow("auditor"))]
 OtherSystem = Annotated[Caller, Depends(Allow("system"))]

@@ -7,6 +7,7 @@ from structlog.contextvars import bind_contextvars
 
 from app.api.access import Allow, AppOrDevice, ClaimsApp, TheService
 from app.api.answers import ChatAnswer, DeleteAnswer, GetInfoAnswer, ResumeAnswer, SetInfoAnswer
+from app.api.direct import DirectChatRoute
 from app.api.flows import FlowBody, FlowList
 from app.api.requests import ChatRequest, GetInfoRequest, SetInfoRequest, WriteRequest
 from app.api.spec import event_stream
@@ -26,7 +27,6 @@ from app.settings import Role
 router = APIRouter(tags=["claims app"])
 
 
-@router.post("/chat", summary="Take a turn", response_model=ChatAnswer, responses=event_stream(ChatEvent))
 async def post_chat(
     body: ChatRequest,
     caller: AppOrDevice,
@@ -41,6 +41,17 @@ async def post_chat(
     if stream:
         return await stream_chat(service, write, body.utterance())
     return await chat_answer(service, write, await chat(service, write, body.utterance()))
+
+
+router.add_api_route(
+    "/chat",
+    post_chat,
+    methods=["POST"],
+    summary="Take a turn",
+    response_model=ChatAnswer,
+    responses=event_stream(ChatEvent),
+    route_class_override=DirectChatRoute,
+)
 
 
 @router.post(

@@ -4,9 +4,10 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
 
 import structlog
+
+from projections.copying import frozen
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:;=+/@|{}-]{1,200}")
 # W3C Trace Context. A later version may add parts, and ids of all zeros are invalid.
@@ -15,7 +16,7 @@ _TRACEPARENT = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class RequestIds:
     request_id: str
     traceparent: str | None

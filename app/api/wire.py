@@ -15,6 +15,8 @@ from projections.signing import Receipt
 from projections.streams import SESSION_ID
 from projections.text import storable
 
+LONGEST_IDEMPOTENCY_KEY = 255
+
 
 class Body(BaseModel):
     """camelCase on the wire. Keys that it does not know are ignored."""
@@ -52,7 +54,10 @@ ConversationNumber = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Named = Annotated[ConversationNumber | None, Query(description="The conversation's number.")]
 IdempotencyKey = Annotated[
     str | None,
-    Header(max_length=255, description="Send the same key and body again to get the first result."),
+    Header(
+        max_length=LONGEST_IDEMPOTENCY_KEY,
+        description="Send the same key and body again to get the first result.",
+    ),
 ]
 
 

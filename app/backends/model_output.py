@@ -1,7 +1,5 @@
 """Checks a turn's two kinds of model output against the conversation."""
 
-from dataclasses import dataclass
-
 from app.backends.own_account import reader_for
 from app.intake import handoffs
 from app.intake.acts import Account
@@ -15,6 +13,7 @@ from app.intake.route import Move
 from app.llm.calls import Checked
 from app.llm.output import BadOutput, parse_json, parse_reply
 from projections.conversation import Conversation
+from projections.copying import frozen
 from projections.events.attempt import Violation
 
 _MODEL_HANDOFFS = {move.to: move for move in (handoffs.ASKED_FOR, handoffs.INJURY)}
@@ -22,7 +21,7 @@ _MODEL_HANDOFFS = {move.to: move for move in (handoffs.ASKED_FOR, handoffs.INJUR
 _STRAY = Violation("stray_question", "回复问了任务之外的问题，已换成系统的问法。")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Words:
     text: str = ""
     asks: bool = False

@@ -1,6 +1,5 @@
 """The service's own backend: read, extract, decide, word."""
 
-from dataclasses import dataclass, replace
 from functools import partial
 
 from app.backends.briefing import Briefing, recent_lines
@@ -22,6 +21,7 @@ from app.llm.calls import Calls
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
 from projections.conversation import Conversation
+from projections.copying import frozen, replace
 
 _WORDED_LEADS: set[Lead] = {
     "noted",
@@ -35,7 +35,7 @@ _WORDED_LEADS: set[Lead] = {
 """A model may put these in its own words. The others must say exactly what their fixed wording says."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class NativeBackend:
     model: ChatModel | None
     """None is the `rules` provider."""

@@ -1,7 +1,6 @@
 """Turns a plan into the event that closes its turn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from app.backends.secrecy import reply_for_models
@@ -10,10 +9,11 @@ from app.intake.flow import Flow
 from app.intake.open_turn import open_message
 from app.intake.plan import Plan
 from app.llm.calls import Calls
+from projections.copying import frozen
 from projections.events.session import Fill, TurnCompleted, TurnFailed, TurnWords
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Outcome:
     event: TurnCompleted | TurnFailed
     """Closes the turn."""
@@ -41,9 +41,10 @@ def failed(plan: Plan, calls: Calls | None, problem: Problem) -> Outcome:
 
 def split_values(flow: Flow, fills: Sequence[Fill]) -> tuple[tuple[Fill, ...], dict[str, Any]]:
     """The fills as they may stand in the clear, and the `PrivateValues` that must be sealed."""
-    private = [fill for fill in fills if flow.fields[fill.key].level != "public"]
+    keys = {fill.key for fill in fills if flow.fields[fill.key].level != "public"}
+    private = [fill for fill in fills if fill.key in keys]
     hidden = dict.fromkeys(("value", "earliest", "latest"))
-    clear = tuple(fill.model_copy(update=hidden) if fill in private else fill for fill in fills)
+    clear = tuple(fill.model_copy(update=hidden) if fill.key in keys else fill for fill in fills)
     return clear, {
         "values": {fill.key: fill.value for fill in private if fill.value is not None},
         "intervals": {fill.key: (fill.earliest, fill.latest) for fill in private if fill.earliest},

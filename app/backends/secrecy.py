@@ -23,7 +23,7 @@ _WITHHELD_REPLY = "（这条回复提到敏感信息，已隐去。）"
 
 def concealed(message: MessageReceived, before: Conversation, flow: Flow, now: datetime) -> MessageReceived:
     """The message, with the text that models see masked character for character."""
-    secrets, words = _secret_fields(flow), message.sealed
+    secrets, words = flow.secrets, message.sealed
     if not secrets or words is None or message.client_event not in (None, "choice"):
         return message
     seq = max((said.seq for said in before.messages), default=0) + 1
@@ -43,21 +43,19 @@ def is_concealed(message: Message) -> bool:
 
 def reply_for_models(plan: Plan) -> str | None:
     """What stands for the plan's reply in later prompts, if that may say a sensitive value."""
+    if not plan.flow.secrets:
+        return None
     question = plan.question
     is_read_out = question is not None and question.kind not in ("ask", "clarify", "correction")
     said = {fill.key for fill in plan.fills}.union(question.keys if question and is_read_out else ())
-    return _WITHHELD_REPLY if said & _secret_fields(plan.flow).keys() else None
+    return _WITHHELD_REPLY if said & plan.flow.secrets.keys() else None
 
 
 def text_for_models(message: Message, conversation: Conversation, flow: Flow) -> str:
     """For FastGPT and for drafts. An advisor may repeat a value, or it may have been set since."""
     text = message.line.text if message.line else message.text or ""
-    held = (_held(text, field, conversation) for field in _secret_fields(flow).values())
+    held = (_held(text, field, conversation) for field in flow.secrets.values())
     return _masked(text, [span for spans in held for span in spans])
-
-
-def _secret_fields(flow: Flow) -> dict[str, Field]:
-    return {key: it for key, it in flow.fields.items() if it.level == "sensitive" and not it.is_whole_number}
 
 
 def _spans(text: str, field: Field, conversation: Conversation) -> Iterator[Span]:

@@ -1,10 +1,10 @@
 """What a message does. Code's reader and the model each give the same kind of list."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from app.intake.text import Span
 from app.intake.time import Interval
+from projections.copying import frozen
 from projections.events.session import FieldValue
 
 ActKind = Literal[
@@ -13,7 +13,7 @@ ActKind = Literal[
 """`undated` is a relative time in a message whose arrival no server saw."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Act:
     kind: ActKind
     span: Span
@@ -32,7 +32,7 @@ class Act:
     """The message that holds its words, if that is not the open one."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Account:
     """One witness's account of a message."""
 

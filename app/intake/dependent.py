@@ -13,7 +13,7 @@ def with_dependent_fills(
     conversation: Conversation, flow: Flow, fills: Mapping[str, Fill]
 ) -> dict[str, Fill]:
     fills = dict(fills)
-    for field in flow.fields.values():
+    for field in flow.dependent:
         if field.tail and field.tail in fills:
             _keep_in_step(field, conversation, fills)
         elif field.between:

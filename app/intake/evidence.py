@@ -1,18 +1,19 @@
 """Who may confirm a value: weighs the reader's account of a message against the model's."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from typing import Literal
 
 from app.intake.acts import Account, Act, ActKind, overlap
 from app.intake.flow import Field, Flow
 from app.intake.text import Span
+from projections.copying import frozen, replace
 from projections.events.session import Doubt, Question, Source
 
 _NOTHING = Account()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Weighed:
     act: Act
     source: Source = "reader"
@@ -21,7 +22,7 @@ class Weighed:
     in_question: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Understanding:
     """What a message says, as far as its witnesses bear it out. Fields are named by key."""
 

@@ -193,7 +193,10 @@ Condition = Mapping[str, FieldValue | tuple[FieldValue, ...] | Range]
 
 
 def holds(condition: Condition, conversation: Conversation) -> bool:
-    return all(_matches(conversation.confirmed(key), wanted) for key, wanted in condition.items())
+    for key, wanted in condition.items():  # noqa: SIM110 (most conditions are empty, and a generator is dear)
+        if not _matches(conversation.confirmed(key), wanted):
+            return False
+    return True
 
 
 def _matches(value: FieldValue | None, wanted: FieldValue | tuple[FieldValue, ...] | Range) -> bool:
@@ -331,6 +334,18 @@ class Flow(_Part):
         """The fields that a caller may be asked for."""
         needed = (self.fields[key] for stage in self.stages.values() for key in stage.needs)
         return frozenset(field.key for field in needed if not field.between)
+
+    @cached_property
+    def secrets(self) -> Mapping[str, Field]:
+        """The sensitive fields that the redactor of whole numbers does not cover."""
+        return {
+            key: it for key, it in self.fields.items() if it.level == "sensitive" and not it.is_whole_number
+        }
+
+    @cached_property
+    def dependent(self) -> tuple[Field, ...]:
+        """The fields that follow from others."""
+        return tuple(field for field in self.fields.values() if field.tail or field.between)
 
     def group_of(self, field: Field) -> str | None:
         return field.group or next(iter(self.groups), None)

@@ -18,7 +18,8 @@ MODEL_KEPT_FAILING = Move(TO_A_PERSON, "model_kept_failing")
 
 def rules_in_force(flow: Flow, conversation: Conversation, rules_off: frozenset[str]) -> list[Rule]:
     """An advisor who handed the conversation back has overruled the rule that handed it off."""
-    return [rule for name, rule in flow.handoffs.items() if name not in rules_off | conversation.waived]
+    off = rules_off | conversation.waived
+    return [rule for name, rule in flow.handoffs.items() if name not in off]
 
 
 def handoff_for(

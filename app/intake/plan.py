@@ -1,17 +1,15 @@
 """What a turn will do."""
 
-from dataclasses import dataclass
-
 from app.intake.flow import Flow, Lead, Stage
 from app.intake.route import Move
 from projections.conversation import Conversation
-from projections.copying import replace
+from projections.copying import frozen, replace
 from projections.events.session import Fill, Question
 
 RESUMED = "resumed"
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     flow: Flow
     before: Conversation

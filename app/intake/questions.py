@@ -16,6 +16,8 @@ def suspected_risks(
     """Those of this message and those left from earlier ones, the gravest first."""
     question = conversation.question
     waiting = (question.risk, *question.later_risks) if question else ()
+    if not (heard.risks or any(waiting)):
+        return ()
     return tuple(
         rule.name
         for rule in rules
@@ -71,8 +73,8 @@ def next_question(
 
 def candidates(flow: Flow, conversation: Conversation) -> list[str]:
     """Whether anyone is hurt comes first."""
-    keys = [key for key in flow.fields if conversation.status(key) == "candidate"]
-    return sorted(keys, key=lambda key: key != flow.injury)
+    keys = {key for key, fill in conversation.fields.items() if fill.status == "candidate"}
+    return [key for key in dict.fromkeys((flow.injury, *flow.fields)) if key in keys] if keys else []
 
 
 def _about_candidates(flow: Flow, conversation: Conversation, heard: Understanding) -> Question | None:

@@ -6,6 +6,7 @@ It swaps character for character, so a span in its result is the same span in th
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 _SPOKEN = {
     character: digit
@@ -66,6 +67,8 @@ def for_model(text: str) -> str:
 
 
 def redact(text: str) -> str:
+    if not any(map(_digit, text)):
+        return text
     hidden = {place for run in _runs(text) if len(run) >= _SHORTEST for place in _before_tails(run)}
     narrow = text.translate(_HALF_WIDTH)
     for pattern in (_OTHER_NUMBERS, *([_DOCUMENT_NUMBER] if _DOCUMENT.search(narrow) else [])):
@@ -81,19 +84,23 @@ def redact(text: str) -> str:
 def _runs(text: str) -> Iterator[_Run]:
     run: _Run = []
     text = _CLOCK.sub(lambda clock: "时" * len(clock[0]), text)
-    for place, character in enumerate(text):
-        digit = _SPOKEN.get(character) or str(unicodedata.digit(character, ""))
+    for place, digit in enumerate(map(_digit, text)):
         if not digit:
             continue
         between = text[run[-1][0] + 1 : place] if run else ""
         if between in ("个", "個") and run[-1][1] in "23456789":  # 三个8 is 888
             counted_at, times = run.pop()
             run += [(counted_at, digit)] * (int(times) - 1)
-        elif not _PAUSE.fullmatch(between):
+        elif between and not _PAUSE.fullmatch(between):
             yield run
             run = []
         run.append((place, digit))
     yield run
+
+
+@lru_cache(maxsize=16384)
+def _digit(character: str) -> str:
+    return _SPOKEN.get(character) or str(unicodedata.digit(character, ""))
 
 
 def _before_tails(run: _Run) -> Iterator[int]:

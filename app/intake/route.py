@@ -29,7 +29,7 @@ def expected(flow: Flow, conversation: Conversation) -> frozenset[str]:
     code = conversation.resume_stage if conversation.stage != FINISHED else conversation.previous_stage
     way = _way_to(flow, conversation, code)[0]
     onward = (flow.stages[code] for code in flow.onward[way[-1].code])
-    return frozenset(key for stage in (*way, *onward) for key in stage.needs)
+    return frozenset().union(*[stage.needs for stage in (*way, *onward)])
 
 
 def advance(
@@ -74,8 +74,8 @@ def _way_to(flow: Flow, conversation: Conversation, goal: str) -> tuple[list[Sta
             way.append(flow.stages[stage.next[0].to])
             continue
         towards = [branch for branch in stage.next if goal in flow.onward[branch.to]]
-        lacking = _lacking(_needs_of(way, conversation), conversation)
-        is_decided = not any(key in lacking for branch in stage.next for key in branch.when)
+        lacking = _lacking([key for branch in stage.next for key in branch.when], conversation)
+        is_decided = not (lacking and set(lacking).intersection(_needs_of(way, conversation)))
         taken = _first_open(stage, conversation) if is_decided else None
         if taken and taken not in towards and taken.to != FINISHED:
             return way, Move(taken.to, (is_final(taken.to) and taken.reason) or taken.corrected)

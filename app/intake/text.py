@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import lru_cache
 
 from opencc import OpenCC
+
+from projections.copying import frozen
 
 Span = tuple[int, int]
 """Start and end, in code points of the text as it was typed."""
@@ -16,7 +18,7 @@ _LONGEST_EXPANSION = 3
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Mn"})
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Plain:
     """Text in simplified characters, half-width and lower case, with the spaces of speech recognition gone.
 
@@ -24,7 +26,7 @@ class Plain:
     """
 
     text: str
-    origins: tuple[int, ...]
+    origins: Sequence[int]
 
     def span(self, start: int, end: int) -> Span:
         """Where the non-empty `text[start:end]` stands in the original."""
@@ -32,11 +34,15 @@ class Plain:
 
 
 def plain(original: str) -> Plain:
+    pieces = list(map(_plain_character, original))
+    whole = "".join(pieces)
+    if len(whole) == len(original) and all(pieces) and " " not in whole:
+        return Plain(whole, range(len(whole)))
     characters: list[str] = []
     origins: list[int] = []
     after_space = False
-    for index, typed in enumerate(original):
-        for character in _plain_character(typed):
+    for index, piece in enumerate(pieces):
+        for character in piece:
             if character == " ":
                 after_space = True
                 continue

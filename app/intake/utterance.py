@@ -1,12 +1,13 @@
 """What a caller sends: text, or a client event."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
 from app.intake.choices import Choice
 from app.intake.redaction import for_model
+from projections.copying import frozen, replace
 from projections.events.session import ClientEvent, FieldValue, MessageReceived, MessageWords
 
 LONGEST_TEXT = 4000
@@ -23,7 +24,7 @@ _EVENT_OF_MARKER = {marker: event for event, marker in MARKERS.items()}
 _TEXT_OF_EVENT: dict[ClientEvent, str] = {**MARKERS, "start": "【开始报案】", "choice": "【点选】"}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Utterance:
     text: str | None = None
     client_event: ClientEvent | None = None

@@ -1,7 +1,6 @@
 """The replies that code words itself, from a flow's wording."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import get_args
 
@@ -15,6 +14,7 @@ from app.intake.route import Move
 from app.intake.time import say_time
 from app.intervals import interval_text
 from projections.conversation import Conversation
+from projections.copying import frozen
 from projections.events.session import Fill, Question
 
 _FRAMES: dict[str, Frame] = {kind: kind for kind in get_args(Frame)}
@@ -68,7 +68,7 @@ def _ending(plan: Plan) -> str:
     return say_arrival(flow, Move(code, "suspected_injury") if is_only_suspected else plan.moves[-1])
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Speaker:
     flow: Flow
     now: datetime

@@ -4,7 +4,6 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from typing import Generic, Literal, TypeVar
 
@@ -15,6 +14,7 @@ from app.llm.model import ChatModel, Completion, FailureCode, ModelError
 from app.llm.output import BadOutput, without_reasoning
 from app.llm.prompts import Prompts
 from app.llm.spans import traced
+from projections.copying import frozen, replace
 from projections.events.attempt import Attempt, Exchange, Segment, Template, Violation, Written
 from projections.prompt import Line, alternating, build, digest_of_request
 
@@ -37,14 +37,14 @@ _PROBLEMS: dict[FailureCode, tuple[Code, str]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Checked(Generic[Value]):
     value: Value | None
     """None rejects the output. With a value, the violations are the parts that were dropped from it."""
     violations: Sequence[Violation] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Call:
     purpose: str
     prompt: str

@@ -5,10 +5,10 @@ import json
 import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 from app.llm.model import ChatMessage, Completion, ModelError
+from projections.copying import frozen, replace
 from projections.text import storable
 
 Answer = str | Completion | ModelError
@@ -23,7 +23,7 @@ PLAIN_JSON = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Call:
     messages: tuple[ChatMessage, ...]
     schema: Mapping[str, Any] | None

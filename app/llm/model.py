@@ -1,9 +1,9 @@
 """What the service needs of a language model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from projections.copying import frozen
 from projections.prompt import ChatMessage as ChatMessage
 
 FailureCode = Literal[
@@ -19,7 +19,7 @@ FailureCode = Literal[
 _ALWAYS_RETRIED = ("timeout", "rate_limited", "unreachable")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Completion:
     text: str
     """As the model wrote it, reasoning included, but safe to encode and store."""

@@ -1,17 +1,17 @@
 """The prompt files, and the templates made of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from app.errors import SetupError
+from projections.copying import frozen
 from projections.events.attempt import Template
 from projections.prompt import digest_of_template
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Prompt:
     label: str
     """Its name and version: `extraction@1`."""

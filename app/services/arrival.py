@@ -1,7 +1,6 @@
 """A caller's message as it arrived, and the event that records it."""
 
 import json
-from dataclasses import dataclass
 from datetime import datetime
 
 from app.backends.secrecy import concealed
@@ -11,12 +10,13 @@ from app.intake.flow import Flow
 from app.intake.utterance import Utterance
 from app.services.runs import Idempotency, Write
 from projections.conversation import Conversation
+from projections.copying import frozen
 from projections.events.session import MessageReceived, Question
 from projections.requests import Request
 from projections.streams import run_id, session_stream
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Arrival:
     write: Write
     utterance: Utterance

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
@@ -20,6 +19,7 @@ from app.services.service import Service
 from app.services.starting import starting
 from app.store.log import Snapshot
 from projections.conversation import Conversation
+from projections.copying import frozen
 from projections.events import Event
 from projections.events.session import MessageReceived, TurnCompleted
 from projections.session import Session
@@ -27,7 +27,7 @@ from projections.signing import Receipt
 from projections.streams import run_id, session_stream
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Answered:
     """A completed turn. A repeated request gets an equal one, whatever has been written since."""
 
@@ -38,7 +38,7 @@ class Answered:
     flow: Flow
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class _Opened:
     turn: Turn
     conversation: Conversation

@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -16,6 +16,7 @@ from app.store.log import Conflict, Log, Snapshot
 from app.store.salvage import salvage
 from projections.codec import Decoder
 from projections.conversation import ABANDONED
+from projections.copying import frozen
 from projections.events import Event
 from projections.events.attempt import RunClosed
 from projections.events.session import ConversationDeleted, TurnFailed
@@ -32,7 +33,7 @@ _MOST_CONFLICTS = 200
 _logger = structlog.get_logger()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Write:
     """What every write to a session carries."""
 
@@ -49,7 +50,7 @@ class Write:
     tags: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Committed(Generic[Written]):
     """An answer is made from its event alone, so a repeated request gets the same one."""
 

@@ -37,10 +37,12 @@ class CheckedClock:
         own = self._own()
         if self._offset is None:
             return own
-        theirs = datetime.fromtimestamp(self._offset + _steady_seconds(), UTC)
-        was_alarmed, self._is_alarmed = self._is_alarmed, abs(own - theirs) > GROSS_SKEW
+        seconds = self._offset + _steady_seconds()
+        was_alarmed = self._is_alarmed
+        self._is_alarmed = abs(own.timestamp() - seconds) > GROSS_SKEW.total_seconds()
         if not self._is_alarmed:
             return own
+        theirs = datetime.fromtimestamp(seconds, UTC)
         metrics.CLOCK_ALARMS.inc()
         if not was_alarmed:
             _logger.error("clocks_disagree", process=own.isoformat(), database=theirs.isoformat())

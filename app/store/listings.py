@@ -50,7 +50,7 @@ class Listings:
 async def relist(log: Log, stream: str, fold: Fold[Any]) -> None:
     """Writes the stream's rows afresh, and starts again if an append comes between."""
     while head := await log.database.fetch(_HEAD, (stream,)):
-        listings = log.changed_listings(fold.initial, (await salvage(log, stream, fold)).state)
+        listings = log.changed_listings(fold, fold.initial, (await salvage(log, stream, fold)).state)
         async with log.database.transaction() as connection:
             if await connection.fetch(_MARK, (stream, *head[0])):
                 await connection.fetch(_FORGET, (stream,))

@@ -2,8 +2,8 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 import psycopg
@@ -26,15 +26,6 @@ class _Queue:
     outage: Problem | None = None
     """The last that a holder met."""
 
-    @contextmanager
-    def noting_outage(self) -> Iterator[None]:
-        try:
-            yield
-        except Problem as problem:
-            if problem.code is Code.DATABASE_UNAVAILABLE:
-                self.outage = problem
-            raise
-
 
 class Locks:
     def __init__(self, connection: LockConnection, *, patience: float, per_stream: int, in_all: int) -> None:
@@ -48,37 +39,38 @@ class Locks:
     @asynccontextmanager
     async def hold(self, stream: str) -> AsyncIterator[bool]:
         """Yields whether another holder had to be waited for."""
-        with ExitStack() as waiting:
-            waiting.enter_context(tracing.span("wait for lock", {"claimlog.stream": stream}))
-            async with self._hold(stream) as waited:
-                waiting.close()
-                yield waited
-
-    @asynccontextmanager
-    async def _hold(self, stream: str) -> AsyncIterator[bool]:
         give_up_at = asyncio.get_running_loop().time() + self._patience
-        queue = self._join(stream)
+        lock, queue, is_at_front, is_held = _lock_of(stream), self._join(stream), False, False
+        waited, known_outage = queue.length > 1, queue.outage
         try:
-            waited_here, known_outage = queue.length > 1, queue.outage
-            try:
-                async with asyncio.timeout_at(give_up_at):
-                    await queue.front.acquire()
-            except TimeoutError:
-                raise self._busy() from None
-            try:
+            with tracing.span("wait for lock", {"claimlog.stream": stream}):
+                is_at_front = await (self._wait_here(queue, give_up_at) if waited else queue.front.acquire())
                 # Otherwise each waiter in turn would spend a whole deadline on a database that is away.
                 if queue.outage and queue.outage is not known_outage:
                     raise Problem(Code.DATABASE_UNAVAILABLE, queue.outage.detail)
-                with queue.noting_outage():
-                    async with self._advisory(_lock_of(stream), give_up_at) as waited_elsewhere:
-                        yield waited_here or waited_elsewhere
-            finally:
-                queue.front.release()
+                waited |= await self._take(lock, give_up_at)
+                is_held = True
+            yield waited
+        except Problem as problem:
+            if problem.code is Code.DATABASE_UNAVAILABLE and queue.outage is known_outage:
+                queue.outage = problem
+            raise
         finally:
+            if is_held:
+                self.connection.leave(lock, Place.HOLDING)
+            if is_at_front:
+                queue.front.release()
             self._part(stream, queue)
 
-    @asynccontextmanager
-    async def _advisory(self, lock: int, give_up_at: float) -> AsyncIterator[bool]:
+    async def _wait_here(self, queue: _Queue, give_up_at: float) -> bool:
+        try:
+            async with asyncio.timeout_at(give_up_at):
+                return await queue.front.acquire()
+        except TimeoutError:
+            raise self._busy() from None
+
+    async def _take(self, lock: int, give_up_at: float) -> bool:
+        """Returns whether another process had to be waited for."""
         step = self.connection.advance(lock, Place.OUTSIDE)
         pause = _FIRST_PAUSE
         try:
@@ -88,13 +80,14 @@ class Locks:
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE)
                 step = self.connection.advance(lock, place)
-            yield pause > _FIRST_PAUSE
-        finally:
+        except BaseException:
             if step.done():
                 self._leave(lock, step)
             else:
                 # Gave up with a step on the wire: give back whatever it gains.
                 step.add_done_callback(lambda _: self._leave(lock, step))
+            raise
+        return pause > _FIRST_PAUSE
 
     async def _taken(self, step: asyncio.Future[Place]) -> Place:
         """Reconnecting tries every host in the URL, which may take longer than a request can wait."""

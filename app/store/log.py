@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from datetime import datetime
 from itertools import zip_longest
 from typing import Any, Generic, Literal, Protocol
@@ -21,10 +21,10 @@ from app.store.keyring import CannotUnwrap, Keyring, Wrapped, data_key_name
 from app.store.schema import events as events_table
 from app.store.service_keys import ServiceKeys
 from app.store.statements import READ_TAIL, append_statement
-from projections.canonical import canonical
 from projections.chain import BrokenChain, check_chain
 from projections.codec import DataKeys, Decoder, encode
 from projections.conversation import Conversation
+from projections.copying import frozen, replace
 from projections.envelope import Envelope
 from projections.erasure import ERASURES, erased_keys
 from projections.events import Event, Recorded, UnknownEvent
@@ -32,7 +32,6 @@ from projections.events.session import ConversationDeleted
 from projections.fold import Fold, Listing, Notice, Ref, State
 from projections.listing import listing_of
 from projections.portable import PortableReceipt
-from projections.session import Session
 from projections.signing import Receipt
 
 _logger = structlog.get_logger()
@@ -44,7 +43,7 @@ _NO_HISTORY = bytes(32)
 """What an event follows in place of a broken chain, so that its signature vouches for none of that."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Snapshot(Generic[State]):
     """A stream's state at its head."""
 
@@ -164,7 +163,7 @@ class Log:
         head = append.envelopes[-1]
         state, notices = at.effect_of(events, head.recorded_at, actor)
         summary = at.fold.summarise(state)
-        listings = self.changed_listings(at.state, state)
+        listings = self.changed_listings(at.fold, at.state, state)
         keys = {
             seq: self.keyring.wrap(key, data_key_name(stream, seq)) for seq, key in append.new_keys.items()
         }
@@ -187,13 +186,20 @@ class Log:
         key_seq = max(append.new_keys, default=at.key_seq)
         return self._remember(Snapshot(stream, at.fold, state, head, append.data_key, key_seq=key_seq))
 
-    def changed_listings(self, before: object, after: object) -> list[Listing]:
-        """The rows of `conversation_heads` that differ between two states. Only a session has any."""
-        if not isinstance(before, Session) or not isinstance(after, Session):
-            return []
-        touched = ((old, new) for old, new in zip_longest(before.all, after.all) if old is not new)
-        rows = ((old and self._listing(old), self._listing(new)) for old, new in touched)
-        return [new for old, new in rows if new != old]
+    def changed_listings(self, fold: Fold[State], before: State, after: State) -> list[Listing]:
+        """The rows of `conversation_heads` that differ between two states."""
+        changed = []
+        for old, new in zip_longest(fold.listed(before), fold.listed(after)):
+            if old is new:
+                continue
+            listing = listing_of(new)
+            is_same = old is not None and listing == listing_of(old)
+            if is_same and old.fields is new.fields:
+                continue
+            refs = self.flows.refs_in(new)
+            if not is_same or refs != self.flows.refs_in(old):
+                changed.append(listing._replace(refs=new.refs | refs))
+        return changed
 
     async def envelope(self, stream: str, seq: int) -> Envelope | None:
         rows = await self.database.query(select(events_table).filter_by(stream=stream, seq=seq))
@@ -233,7 +239,7 @@ class Log:
         try:
             # The next append signs this head, and must not lend that signature to a forged history.
             check_chain(
-                stream, tail, self.keys.public_keys, after=known.head, every_signature=False, dumps=canonical
+                stream, tail, self.keys.public_keys, after=known.head, every_signature=False, quick=True
             )
             new_keys = {seq: key for seq, key in wrapped.items() if seq > known.seq}
             decoder = Decoder(self.unwrap(stream, new_keys), known.data_key)
@@ -252,9 +258,6 @@ class Log:
         self._cache.drop(seen.stream)
         metrics.VANISHED_HEADS.inc()
         _logger.error("head_vanished", receipt=PortableReceipt.of(seen.receipt).model_dump(mode="json"))
-
-    def _listing(self, conversation: Conversation) -> Listing:
-        return listing_of(conversation)._replace(refs=conversation.refs | self.flows.refs_in(conversation))
 
     def _remember(self, snapshot: Snapshot[State]) -> Snapshot[State]:
         self._cache.put(snapshot.stream, snapshot)

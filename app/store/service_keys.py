@@ -1,12 +1,13 @@
 """The service's own secrets: the signing seeds, and the key of searchable digests."""
 
-import hmac
 import os
 from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
@@ -26,6 +27,7 @@ class ServiceKeys:
 
     def __init__(self, database: Database, keyring: Keyring, secrets: Mapping[str, bytes]) -> None:
         self.digest_key = secrets[_DIGEST]
+        self._mac = HMAC(self.digest_key, SHA256())
         self._database = database
         self._keyring = keyring
         self._seeds: dict[int, bytes] = {}
@@ -47,8 +49,9 @@ class ServiceKeys:
 
     def digest(self, *parts: str) -> str:
         """Stands in for a client's string in the clear. It is of no use without the key."""
-        mac = hmac.digest(self.digest_key, "\0".join(parts).encode(), "sha256")
-        return urlsafe_b64encode(mac[:15]).decode()
+        mac = self._mac.copy()
+        mac.update("\0".join(parts).encode())
+        return urlsafe_b64encode(mac.finalize()[:15]).decode()
 
     async def learn(self, key_ids: Iterable[str | None]) -> None:
         """Call it before checking these signatures: another process may already sign with a newer key."""

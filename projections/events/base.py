@@ -1,11 +1,12 @@
 """What every event has: a type, a version, clear data and a sealed part."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
+
+from projections.copying import frozen
 
 Json = dict[str, Any]
 
@@ -55,7 +56,7 @@ class Event(Frozen):
 _TYPES: dict[str, type[Event]] = {}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Recorded:
     seq: int
     recorded_at: datetime

@@ -1,7 +1,6 @@
 """A turn that FastGPT answers. The app chooses the words and the stage; code keeps the guards."""
 
 import json
-from dataclasses import dataclass, replace
 from typing import Final
 
 import structlog
@@ -28,6 +27,7 @@ from app.llm.calls import Call, Calls, Checked
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
 from projections.conversation import Conversation, Message
+from projections.copying import frozen, replace
 from projections.events.attempt import Violation, Written
 from projections.events.session import Fill, Offer, Question
 
@@ -47,7 +47,7 @@ _FAILURES = {
 _logger = structlog.get_logger()
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FastGPTBackend:
     app: ChatModel
     app_id: str

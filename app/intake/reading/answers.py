@@ -45,7 +45,7 @@ def read_time_of(scan: Scan, field: Field, *, any_event: bool) -> None:
     # The time grammar goes by punctuation, and what has been read stands as a stop.
     marked = zip(scan.plain.text, scan.text, scan.rest.rstrip(TAKEN), strict=False)
     text = "".join(typed if left in (letter, CORRECTION) else "," for typed, letter, left in marked)
-    said = Plain(text, tuple(range(len(text))))
+    said = Plain(text, range(len(text)))
     is_asked = scan.asked is field
     time = time_in(said, scan.context.now, asked=is_asked, within=scan.context.within, any_event=any_event)
     if time is None:

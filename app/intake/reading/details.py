@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from app.intake.acts import Act
 from app.intake.flow import Field, FieldType, Owner
@@ -10,7 +9,8 @@ from app.intake.reading.naming import Names, Preface, add_for_each, meant, owner
 from app.intake.reading.scan import CORRECTION, Scan, parsed
 from app.intake.reading.vocabulary import words
 from app.intake.text import Span
-from app.intake.values import PROVINCES, written
+from app.intake.values import written
+from projections.copying import replace
 
 _NUMBER_TYPES: tuple[FieldType, ...] = ("id_tail", "mobile_tail", "id_number", "mobile")
 _NAME = (
@@ -21,24 +21,26 @@ _NAME = (
 
 def read_details(scan: Scan, names: Names) -> None:
     """From left to right, since a value may take its owner from the one before it."""
-    plates = [said.span() for said in scan.find(words("{plate}"))] if _of_type(scan, "plate") else []
-    numbers = [span for span in _numbers(scan) if not any(start <= span[0] < end for start, end in plates)]
+    plates = [said.span() for said in scan.find(words("{plate}"))] if names.of_type("plate") else []
+    numbers = [
+        span for span in _numbers(scan, names) if not any(start <= span[0] < end for start, end in plates)
+    ]
     found = [(span, _plate) for span in plates] + [(span, _number) for span in numbers]
-    found += [(span, _name) for span in _name_starts(scan)]
+    found += [(span, _name) for span in _name_starts(scan, names)]
     for (start, end), read in sorted(found, key=lambda each: each[0]):
         if scan.rest[start] == scan.text[start]:
             read(scan, names, start, end)
 
 
 def _plate(scan: Scan, names: Names, start: int, end: int) -> None:
-    fields = _of_type(scan, "plate")
+    fields = names.of_type("plate")
     if value := parsed(fields[0], written(scan.text[start:end])):
         _give(scan, names, Act("value", (start, end), value=value), fields)
 
 
-def _numbers(scan: Scan) -> Iterator[Span]:
+def _numbers(scan: Scan, names: Names) -> Iterator[Span]:
     """Digits with pauses between them are one number if they add up to one, and otherwise several."""
-    whole = _of_type(scan, "id_number", "mobile")
+    whole = names.of_type("id_number", "mobile")
     for run in scan.find(words("{number}")):
         digits = written(run[0])
         is_two_tails = re.fullmatch(r"\w{4}[ ,、]\w{4}", run[0])
@@ -51,7 +53,7 @@ def _numbers(scan: Scan) -> Iterator[Span]:
 def _number(scan: Scan, names: Names, start: int, end: int) -> None:
     digits, context = written(scan.text[start:end]), scan.context
     lead = names.lead(scan, start)
-    fields = [field for field in _of_type(scan, *_NUMBER_TYPES) if parsed(field, digits)]
+    fields = [field for field in names.of_type(*_NUMBER_TYPES) if parsed(field, digits)]
     earlier = [act for act in scan.acts if act.about in {field.key for field in fields}]
     sure = True
     if lead.named:
@@ -73,9 +75,9 @@ def _number(scan: Scan, names: Names, start: int, end: int) -> None:
             scan.acts.append(replace(scan.acts[-1], about=field.tail, value=str(act.value)[-4:]))
 
 
-def _name_starts(scan: Scan) -> Iterator[Span]:
+def _name_starts(scan: Scan, names: Names) -> Iterator[Span]:
     """Where a name may begin: after 叫 or 名字是, or anywhere in an answer that is about a name."""
-    fields = _of_type(scan, "name")
+    fields = names.of_type("name")
     if not fields:
         return
     opening = "(?:(?<=[我他她方机主人员字名不的])|{edge})叫做?|{name_name}(?:[,~]|是|为|:)*+|{edge}我是"
@@ -85,7 +87,7 @@ def _name_starts(scan: Scan) -> Iterator[Span]:
 
 
 def _name(scan: Scan, names: Names, start: int, end: int) -> None:
-    fields = _of_type(scan, "name")
+    fields = names.of_type("name")
     said = words(f"(?:{_NAME})(?={{name_end}})").match(scan.rest, start)
     if said and said["dotted"] and not _is_dotted(scan, *said.span()):
         said = words(f"(?:{_NAME.partition('|')[2]})(?={{name_end}})").match(scan.rest, start)
@@ -125,9 +127,7 @@ def _give(
     is_denied = scan.rest.endswith(("不是", "不叫"), 0, start)
     lead = names.lead(scan, start - 2 * is_denied)
     owner: Owner | None = lead.owner
-    after = re.compile(f"这?个?是(?:{names.any_owner.pattern})的?(?:车牌?号?)?(?![^,_{PROVINCES}])").match(
-        scan.rest, end
-    )
+    after = names.owner_after.match(scan.rest, end)
     if after and owner is None:
         owner = owner_of(after)
         scan.explain(*after.span())
@@ -142,10 +142,4 @@ def _explain_lead(scan: Scan, lead: Preface, start: int, fields: Sequence[Field]
     """A name that is some other field's stays unexplained."""
     keys = {key for field in fields for key in (field.key, field.tail)}
     if not lead.named or any(field.key in keys for field in lead.named):
-        for run in re.compile(f"[^,{CORRECTION}]+").finditer(scan.rest, lead.start, start):
-            scan.explain(*run.span())
-
-
-def _of_type(scan: Scan, *types: FieldType) -> list[Field]:
-    fields = scan.context.flow.fields.values()
-    return [field for field in fields if field.type in types and not field.set_only]
+        scan.explain_words(lead.start, start)

@@ -1,8 +1,6 @@
 """Runs each part of the reader over a message, from the most exact forms to the loosest."""
 
-import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 
 from app.intake.acts import Account, Act
 from app.intake.flow import Field, Flow
@@ -12,16 +10,17 @@ from app.intake.reading.free_text import add_text, read_any_name, read_any_text,
 from app.intake.reading.injury import read_injury
 from app.intake.reading.naming import Names
 from app.intake.reading.requests import read_questions, read_requests
-from app.intake.reading.scan import CORRECTION, TAKEN, Context, Scan, is_filler
+from app.intake.reading.scan import TAKEN, Context, Scan, is_filler
 from app.intake.reading.settling import asking_clauses, doubtful_clauses, settled
 from app.intake.reading.vocabulary import Vocabulary, words
 from app.intake.text import plain
+from projections.copying import frozen, replace
 
 FieldReader = Callable[[Scan, Names, list[Field]], None]
 RuleReader = Callable[[Scan, str], None]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Readers:
     """The named readers that a flow's fields and rules may opt into, in the order in which they run."""
 
@@ -35,13 +34,16 @@ class Reader:
 
     def __init__(self, flow: Flow, readers: Readers) -> None:
         self.flow = flow
-        self._readers = readers
         self.names = Names(flow, readers.words)
         named = (
             (read, [field for field in flow.fields.values() if field.reader == name and not field.between])
             for name, read in readers.of_fields.items()
         )
         self._named = [(read, fields) for read, fields in named if fields]
+        self._rules = [
+            (rule.name, readers.of_rules.get(rule.reader or ""), [plain(word).text for word in rule.words])
+            for rule in flow.handoffs.values()
+        ]
 
     def read(self, text: str, context: Context) -> Account:
         scan = Scan(text, context)
@@ -52,12 +54,15 @@ class Reader:
         read_questions(scan, self.names)
         repairs.read_corrections(scan)
         self._read_values(scan)
-        repairs.read_replacements(scan)
-        repairs.read_unknown(scan, self.names)
-        self._explain_names(scan)
+        if not scan.is_spent:
+            repairs.read_replacements(scan)
+            repairs.read_unknown(scan, self.names)
+            self._explain_names(scan)
         repairs.read_wrong(scan, self.names)
-        self._read_short_answer(scan)
-        self._read_free_text(scan)
+        if not scan.is_spent:
+            self._read_short_answer(scan)
+        if not scan.is_spent:
+            self._read_free_text(scan)
         acts = [replace(act, span=scan.plain.span(*act.span)) for act in settled(scan)]
         explained = bool(scan.text.strip(",")) and is_filler(scan.rest)
         return Account(
@@ -80,16 +85,15 @@ class Reader:
         if asked and asked.type == "time" and not asked.reader:
             answers.read_time_of(scan, asked, any_event=True)
         for read, fields in self._named:
-            if fields[0].type != "text":
+            if not scan.is_spent and fields[0].type != "text":
                 read(scan, self.names, fields)
-        for rule in self.flow.handoffs.values():
-            if rule.reader:
-                self._readers.of_rules[rule.reader](scan, rule.name)
-            for word in rule.words:
-                if (at := scan.text.find(plain(word).text)) >= 0:
-                    scan.acts.append(
-                        Act("risk", (at, at + len(plain(word).text)), rule.name, True, sure=False)
-                    )
+        is_spent = scan.is_spent
+        for rule, read_rule, cues in self._rules:
+            if read_rule and not is_spent:
+                read_rule(scan, rule)
+            for cue in cues:
+                if (at := scan.text.find(cue)) >= 0:
+                    scan.acts.append(Act("risk", (at, at + len(cue)), rule, True, sure=False))
         if asked and asked.type == "count" and not asked.reader:
             answers.read_typed_answer(scan, asked)
 
@@ -130,8 +134,7 @@ class Reader:
         lead = self.names.lead(scan, start)
         if not any(field.key == act.about for field in lead.named):
             return act
-        for run in re.compile(f"[^,{CORRECTION}]+").finditer(scan.rest, lead.start, act.span[0]):
-            scan.explain(*run.span())
+        scan.explain_words(lead.start, act.span[0])
         return replace(act, named=True)
 
     def _read_short_answer(self, scan: Scan) -> None:
@@ -179,6 +182,8 @@ class Reader:
 
 def _is_about_a_person(scan: Scan) -> bool:
     """Whether words that the reader does not know speak of someone."""
+    if is_filler(scan.rest):
+        return False
     unused = [scan.rest[slice(*span)] for span in scan.stretches()]
     # A guess at free text, and a question with no topic, use words up without understanding them.
     guessed = [

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 from app.intake.acts import Act
-from app.intake.flow import Field, Flow, Owner
+from app.intake.flow import Field, FieldType, Flow, Owner
 from app.intake.reading.scan import CORRECTION, Scan
 from app.intake.reading.vocabulary import Vocabulary
 from app.intake.text import plain
+from app.intake.values import PROVINCES
+from projections.copying import frozen, replace
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Preface:
     """The words that lead up to a value, such as 对方的车牌是."""
 
@@ -43,8 +44,19 @@ class Names:
         has_other = any(field.owner == "other" for field in spoken)
         other = words("{other_party}").pattern if has_other else "(?!)"
         self.any_owner = re.compile(f"(?P<other>{other})|{words('{mine}').pattern}")
+        self.owner_after = re.compile(
+            f"这?个?是(?:{self.any_owner.pattern})的?(?:车牌?号?)?(?![^,_{PROVINCES}])"
+        )
+        self.has_none = re.compile(f"没有?(?=(?:[他她]|对方)?的?(?:{self.any_name.pattern}))")
         parts = "|".join([other, *by_name, words("{mine}|{tail}|{link}|[,~]").pattern])
         self._lead = re.compile(f"(?:{parts})*+$")
+        self._readable = [field for field in flow.fields.values() if not field.set_only]
+        self._by_types: dict[tuple[FieldType, ...], list[Field]] = {}
+
+    def of_type(self, *types: FieldType) -> list[Field]:
+        if types not in self._by_types:
+            self._by_types[types] = [field for field in self._readable if field.type in types]
+        return self._by_types[types]
 
     def fields_called(self, name: re.Match[str]) -> tuple[Field, ...]:
         return self._fields[int(str(name.lastgroup)[1:])]
@@ -52,7 +64,8 @@ class Names:
     def lead(self, scan: Scan, start: int) -> Preface:
         before = scan.before(start)
         said = self._lead.search(before)
-        words = said[0] if said else ""
+        if not (words := said[0] if said else ""):
+            return Preface(start)
         names, owners = list(self.any_name.finditer(words)), list(self.any_owner.finditer(words))
         # An earlier clause belongs to the value only from a name or an owner on, as in 车牌说错了，是….
         first = min((each.start() for each in (*names[-1:], *owners[-1:])), default=len(words))

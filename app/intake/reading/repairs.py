@@ -1,7 +1,6 @@
 """What the caller says about fields: that one is wrong, or partly wrong, or that they cannot give it."""
 
 import re
-from dataclasses import replace
 
 from app.intake.acts import Act
 from app.intake.flow import Field, Owner
@@ -10,6 +9,7 @@ from app.intake.reading.scan import CORRECTION, Scan, parsed
 from app.intake.reading.vocabulary import words
 from app.intake.text import Span
 from app.intake.values import written
+from projections.copying import replace
 
 _PIECE = "(?:{province}|[0-9a-z]|{digit}){1,6}+"
 _BY_PLACE = (
@@ -58,8 +58,7 @@ def read_replacements(scan: Scan) -> None:
 
 
 def read_unknown(scan: Scan, names: Names) -> None:
-    has_none = re.compile(f"没有?(?=(?:[他她]|对方)?的?(?:{names.any_name.pattern}))")
-    for said in (*scan.find(words("{cannot_tell}")), *scan.find(has_none)):
+    for said in (*scan.find(words("{cannot_tell}")), *scan.find(names.has_none)):
         start, end = scan.clause(*said.span())
         named = _named(scan, names, (start, end)) or _named(
             scan, names, scan.clause(start - 1, start - 1), start > 0

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from itertools import islice
 
@@ -11,6 +11,7 @@ from app.intake.flow import Field, Flow
 from app.intake.reading.vocabulary import words
 from app.intake.text import Span, plain
 from app.intake.time import Interval
+from projections.copying import frozen
 from projections.events.session import FieldValue, Question, QuestionKind
 
 # These bound the cost of a message. What lies past them stays unexplained, and is left to the model.
@@ -19,12 +20,14 @@ _REACH = 32
 _MOST_MATCHES = 12
 _PUNCTUATION = re.compile(r"[,。;!?~…_^]|(?<![0-9a-z])\.|\.(?![0-9a-z])")
 _STRETCH = re.compile("[^,_~^]+")
+_BETWEEN_CORRECTIONS = re.compile("[^,~]+")
 
 EXPLAINED, CORRECTION, TAKEN = "_", "~", "^"
 """What stands in `rest` over words that are understood, over a word of correction, and over free text."""
+_MARKS = f",{EXPLAINED}{CORRECTION}{TAKEN}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Context:
     """What the reader is told about the conversation."""
 
@@ -51,11 +54,12 @@ class Context:
     @property
     def asked(self) -> Field | None:
         """The field that a value with no name beside it belongs to."""
+        if self.answers("ask", "clarify", "narrow"):
+            return self.flow.fields[self.mentioned[0]]
+        if not self.answers("read_back"):
+            return None
         fields = [self.flow.fields[key] for key in self.mentioned if not self.flow.fields[key].tail]
-        is_open = self.answers("ask", "clarify", "narrow")
-        if is_open or (self.answers("read_back") and len(fields) == 1):
-            return self.flow.fields[self.mentioned[0]] if is_open else fields[0]
-        return None
+        return fields[0] if len(fields) == 1 else None
 
 
 class Scan:
@@ -74,13 +78,25 @@ class Scan:
         self.corrects = False
         self.future_time = False
 
+    @property
+    def is_spent(self) -> bool:
+        """No word is left to read, not even for a story."""
+        return not (self.rest.strip(_MARKS) or self.narrative.strip(_MARKS))
+
     def find(self, pattern: re.Pattern[str], within: Span | None = None) -> list[re.Match[str]]:
-        return list(islice(pattern.finditer(self.rest, *(within or ())), _MOST_MATCHES))
+        if within is None and (first := pattern.search(self.rest)):
+            within = first.start(), len(self.rest)
+        return list(islice(pattern.finditer(self.rest, *within), _MOST_MATCHES)) if within else []
 
     def explain(self, start: int, end: int, mark: str = EXPLAINED, *, narrative: bool = False) -> None:
         self.rest = overwritten(self.rest, start, end, mark)
         if not narrative:
             self.narrative = overwritten(self.narrative, start, end, mark)
+
+    def explain_words(self, start: int, end: int) -> None:
+        """All but the commas and the words of correction."""
+        for run in _BETWEEN_CORRECTIONS.finditer(self.rest, start, end):
+            self.explain(*run.span())
 
     def take(self, start: int, end: int, *, narrative: bool = False) -> None:
         """Use up words without explaining them. What is already explained stays so."""

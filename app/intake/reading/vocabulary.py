@@ -5,6 +5,7 @@ An entry is a list of regular expressions with white space between them, and mat
 """
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
@@ -12,19 +13,19 @@ import yaml
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 
 
-class Vocabulary:
+class Vocabulary(dict[str, re.Pattern[str]]):
+    """Call it with a template such as `{negation}$` for a pattern, to be matched against plain text."""
+
+    __call__: Callable[..., re.Pattern[str]] = dict.__getitem__
+
     def __init__(self, *files: Path) -> None:
         self.files = files
         self.entries: dict[str, str] = {}
-        self._patterns: dict[str, re.Pattern[str]] = {}
         for file in files:
             self.entries |= yaml.safe_load(file.read_text(encoding="utf-8"))
 
-    def __call__(self, template: str) -> re.Pattern[str]:
-        """The pattern for a template such as `{negation}$`, to be matched against plain text."""
-        if template not in self._patterns:
-            self._patterns[template] = re.compile(self._expanded(template), re.ASCII)
-        return self._patterns[template]
+    def __missing__(self, template: str) -> re.Pattern[str]:
+        return self.setdefault(template, re.compile(self._expanded(template), re.ASCII))
 
     def _expanded(self, template: str) -> str:
         return _REFERENCE.sub(lambda reference: self._entry(reference[1]), template)

@@ -1,9 +1,9 @@
 """Clock times: 三点二十, 差一刻三点, 七八点钟, 快三点, 14:20, 2:00pm."""
 
 import re
-from dataclasses import dataclass
 
 from app.intake.time.numerals import NEW_NUMBER, NUMBER, ONE_TO_NINE, TO, TWO_DIGITS, UnreadableError, amount
+from projections.copying import frozen
 
 _ENDS = "(?=$|[,.;。!?吧啊的撞]|左右|发生)"
 # Speech has no commas: in 三点二十一辆车撞了我, the 一 belongs to the car.
@@ -42,7 +42,7 @@ _MINUTES_IN = {"刻": 15, "个字": 5, "搭": 5, "踏": 5}
 _REST_OF_HOUR = 59 + 59 / 60
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Clock:
     hour: int
     minutes: tuple[float, float]

@@ -1,15 +1,15 @@
 """What a phrase says about when something happened."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
 from app.intake.text import Span
+from projections.copying import frozen
 
 Precision = Literal["minute", "hour", "day"]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Interval:
     earliest: datetime
     latest: datetime
@@ -35,7 +35,7 @@ class Interval:
         return max(self.earliest - other.latest, other.earliest - self.latest, timedelta(0))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class TimeEvidence:
     status: Literal["past", "future", "unclear"]
     span: Span

@@ -1,13 +1,13 @@
 """Finding the time-like phrases of a text: a day, a part of it and a clock time, or an offset."""
 
 import re
-from dataclasses import dataclass, replace
 
 from app.intake.text import Plain, Span, plain
 from app.intake.time import clocks, days, offsets
 from app.intake.time.lookalikes import is_lookalike
 from app.intake.time.numerals import NUMBER, TO
 from app.intake.time.words import MINUTES_SINCE, PARTS, Part, any_of
+from projections.copying import frozen, replace
 
 _PART = (
     rf"{any_of(word for word in PARTS if len(word) > 1 and not word.isascii())}(?!好(?![像似几多]))"
@@ -28,7 +28,7 @@ _JOINS = re.compile(
 _RANGES = re.compile(rf"{TO}|[和跟与]|(?P<either>,?(?:或者?是?|还是)|、|)")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Phrase:
     """The tokens of one phrase. `start` and `end` are positions in the plain text."""
 

@@ -1,6 +1,5 @@
 """When the accident happened, according to one message that may hold several times."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from app.intake.text import Plain, plain
@@ -10,6 +9,7 @@ from app.intake.time.moments import Guess, has_begun, pinned
 from app.intake.time.relevance import Tie
 from app.intake.time.resolve import resolve
 from app.intake.time.statements import Statement, standing_statements
+from projections.copying import replace
 
 _MOST_STATEMENTS = 20
 _AGREEMENT = {"minute": timedelta(minutes=5), "hour": timedelta(minutes=15), "day": timedelta(0)}

@@ -1,12 +1,12 @@
 """Whether a phrase gives the time of the accident or of something else."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 
 from app.intake.time import cues
 from app.intake.time.phrases import Phrase, find_phrases
 from app.intake.time.words import EVERYDAY_WORDS, SHORT_WHILES
+from projections.copying import frozen
 
 
 class Tie(IntEnum):
@@ -17,7 +17,7 @@ class Tie(IntEnum):
     FIRM = 2
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Mention:
     """A phrase, with the text on each side as far as the next phrase."""
 

@@ -1,7 +1,6 @@
 """One phrase as an interval, counted from the moment at which it was heard."""
 
 import re
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from app.intake.time import days, moments, offsets
@@ -11,6 +10,7 @@ from app.intake.time.moments import Guess
 from app.intake.time.numerals import UnreadableError
 from app.intake.time.phrases import Phrase
 from app.intake.time.words import MINUTES_SINCE
+from projections.copying import replace
 
 _COARSEST_LAST: list[Precision] = ["minute", "hour", "day"]
 

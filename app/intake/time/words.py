@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TypeVar
+
+from projections.copying import frozen
 
 _Meaning = TypeVar("_Meaning")
 
@@ -17,7 +18,7 @@ def _table(rows: dict[str, _Meaning]) -> dict[str, _Meaning]:
     return {word: meaning for words, meaning in rows.items() for word in words.split()}
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Part:
     """A part of a day, in hours from that day's midnight: 25 is one o'clock in the night that follows."""
 
