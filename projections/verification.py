@@ -115,9 +115,14 @@ def _check_keys(envelopes: Sequence[Envelope], data_keys: Mapping[int, bytes | N
 
 
 def _check_content(stored: StoredStream) -> None:
+    sound: set[str] = set()
+
     def require(digest: str, what: str, seq: int) -> None:
+        if digest in sound:
+            return
         if digest not in stored.templates or digest_of_template(stored.templates[digest]) != digest:
             raise BrokenChain(seq, f"the {what} {digest} is missing or was edited")
+        sound.add(digest)
 
     for envelope in stored.envelopes if stored.holds_flows else ():
         if digest := envelope.data.get("flowDigest"):

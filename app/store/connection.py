@@ -3,7 +3,7 @@
 import asyncio
 import os
 import socket
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, Self
@@ -31,6 +31,11 @@ class Numbered(str):
     def of(cls, statement: str) -> Self:
         first, *rest = statement.split("%s")
         return cls(first + "".join(f"${number}{text}" for number, text in enumerate(rest, 1)))
+
+
+def array_of(members: Iterable[int | str]) -> str:
+    """An array as a parameter, for members that need no quotes. psycopg would search a list for its type."""
+    return "{" + ",".join(map(str, members)) + "}"
 
 
 def connection_options(url: str) -> dict[str, Any]:

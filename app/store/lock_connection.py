@@ -4,7 +4,6 @@ A connection for each turn would cap the turns in flight at the pool's size.
 """
 
 import asyncio
-from collections.abc import Iterable
 from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from typing import NamedTuple
 import psycopg
 import structlog
 
-from app.store.connection import Connection, Row
+from app.store.connection import Connection, Row, array_of
 from app.store.outages import cause_of, unavailable
 from app.store.pooler import require_own_session
 
@@ -104,9 +103,9 @@ class LockConnection:
 
     async def _run(self, steps: list[_Step]) -> list[Row] | None:
         columns = [
-            _array(s.lock for s in steps),
-            _array(s.place for s in steps),
-            _array(s.leave for s in steps),
+            array_of(s.lock for s in steps),
+            array_of(s.place for s in steps),
+            array_of(s.leave for s in steps),
         ]
         try:
             if self._connection is None:
@@ -140,8 +139,3 @@ class LockConnection:
                 step.done.set_result(Place(places[index][0]))
             elif not step.leave:
                 step.done.set_exception(unavailable(self._cause))
-
-
-def _array(numbers: Iterable[int]) -> str:
-    """psycopg would search a list for its type and its range on every call."""
-    return "{" + ",".join(f"{number:d}" for number in numbers) + "}"

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 from psycopg.types.json import Jsonb
 
-from app.store.connection import Numbered
+from app.store.connection import Numbered, array_of
 from app.store.feed import NOTICE_COLUMNS, notice_id
 from app.store.keyring import Wrapped
 from app.store.service_keys import ServiceKeys
@@ -69,9 +69,9 @@ def append_statement(
         parameters += (stream, event.seq, event.format, event.type, event.version, at, event.actor)
         parameters += (Jsonb(event.data, orjson.dumps), event.sealed, event.key_commitment, event.key_id)
         parameters += (event.hash, event.signature)
-    parameters += (stream, last.seq, at, at, summary.stage, summary.reason, list(summary.flags))
+    parameters += (stream, last.seq, at, at, summary.stage, summary.reason, array_of(summary.flags))
     # A head that has gone missing comes back as neither listed nor noticed.
-    parameters += (digests(summary.refs, service_keys), *[0 if expected else last.seq] * 2)
+    parameters += (array_of(digests(summary.refs, service_keys)), *[0 if expected else last.seq] * 2)
     for seq, wrapped in keys.items():
         parameters += (stream, seq, *wrapped)
     if append.destroys_keys:
@@ -109,8 +109,15 @@ def _listings_text(count: int) -> str:
 def _listing_values(stream: str, listings: Sequence[Listing], keys: ServiceKeys) -> list[Any]:
     values: list[Any] = []
     for listing in listings:
-        arrays = {"flags": list(listing.flags), "unanswered": list(listing.unanswered)}
-        values += (stream, *(listing._asdict() | arrays | {"refs": digests(listing.refs, keys)}).values())
+        arrays: dict[str, Sequence[int | str]] = {
+            "flags": listing.flags,
+            "unanswered": listing.unanswered,
+            "refs": digests(listing.refs, keys),
+        }
+        values += (
+            stream,
+            *(listing._asdict() | {name: array_of(each) for name, each in arrays.items()}).values(),
+        )
     return values
 
 
