@@ -15,7 +15,7 @@ test: ## Run the tests on a real PostgreSQL (or some: ARGS=tests/unit)
 	@sh scripts/install-python-packages.sh dev
 	@sh scripts/install-postgresql.sh
 	@$(BIN)/python -m compileall -q app projections
-	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 chaos: ## Write through kills, restarts and cut connections, then check the log (ARGS="--seed 2")
 	@sh scripts/install-python-packages.sh dev

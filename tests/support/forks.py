@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["pytest", "app.cli.main", "app.server", "app.llm.openai", __name__])
+_CONTEXT.set_forkserver_preload(["pytest", "tests.support.warm", __name__])
 _ENVIRONMENT = dict(os.environ)
 _READ_LATE = ("AGENT_", "DATABASE_URL", "PYTEST_")
 

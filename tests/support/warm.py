@@ -1,0 +1,25 @@
+"""Importing it does once what every forked `claimlog` would do again: imports, patterns and templates."""
+
+import importlib
+import pkgutil
+from datetime import UTC, datetime
+
+import app
+from app.backends.own_account import reader_for
+from app.flows.loading import shipped
+from app.intake.reading.scan import Context
+from app.web.rendering import environment
+from app.web.strings import catalogue
+from evals.benchmarks.conversations import report
+
+for module in pkgutil.walk_packages(app.__path__, "app."):
+    if module.name not in ("app.__main__", "app.tracing.sdk"):
+        importlib.import_module(module.name)
+
+flow = shipped("accident")
+for turn in report(0):
+    reader_for(flow).read(turn.text, Context(flow, datetime.now(UTC)))
+
+catalogue()
+for name in environment().list_templates():
+    environment().get_template(name)
