@@ -143,6 +143,8 @@ def test_edits_to_drafts_are_kept_and_an_opt_out_flags_a_chosen_one(replicas, ap
     page.get_by_label("Draft 3").fill(other)
     button(page, "Use this one").first.click()
     button(page, "Copy").click()
+    api.session(session_id).say("还在吗")
+    expect(page.locator("#transcript")).to_contain_text("还在吗")
     expect(button(page, "Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == offer
 
