@@ -191,3 +191,18 @@ def test_a_stream_ends_in_an_error_when_its_turn_fails(session):
 def test_a_stream_that_is_refused_keeps_its_status(session):
     session.say("你好", "k")
     problem(session.post("/chat?stream=true", "k", text="您好"), 422, "idempotency_key_reused")
+
+
+@pytest.mark.parametrize(
+    ("path", "content_type"),
+    [("/chat?stream=false", "application/json"), ("/chat", "application/claim+json")],
+)
+def test_an_unusual_request_gets_the_very_answer_of_a_plain_one(api, session, path, content_type):
+    plain = session.post("/chat", "once", text="十分钟前撞的，人都没事")
+    body = json.dumps({"sessionId": session.id, "text": "十分钟前撞的，人都没事"})
+    unusual = api.post(path, content=body, headers={"Content-Type": content_type, "Idempotency-Key": "once"})
+    assert ok(plain)["formUpdate"]["sgfssj"]["earliest"]
+    assert (unusual.content, unusual.headers["content-type"]) == (
+        plain.content,
+        plain.headers["content-type"],
+    )

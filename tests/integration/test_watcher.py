@@ -42,6 +42,15 @@ async def test_a_write_between_the_read_and_the_wait_is_not_missed(service, sess
     assert not await service.watcher.wait(stream, seq, 0.25)
 
 
+async def test_a_process_wakes_its_own_waiters_for_the_key_that_it_names(service):
+    ours, other = (asyncio.create_task(service.watcher.wait(key, 0, PATIENCE)) for key in ("a/1", "a/2"))
+    await asyncio.sleep(0)
+    service.watcher.wake("a/1")
+    assert (await ours, other.done()) == (True, False)
+    service.watcher.close()
+    assert not await other
+
+
 async def test_a_job_outlives_its_failure_and_stops_with_the_process():
     steps, again, stopped = [], asyncio.Event(), asyncio.Event()
 
