@@ -4,7 +4,7 @@ from cachetools import LRUCache, cached
 
 from app.accident import READERS
 from app.intake import route
-from app.intake.acts import Account, Act
+from app.intake.acts import Account, Act, neither
 from app.intake.choices import DONT_KNOW, NEITHER
 from app.intake.flow import Flow
 from app.intake.open_turn import answered_question, answers, interval_of, open_message
@@ -52,7 +52,7 @@ def _tapped(question: Question, value: FieldValue, label: Span) -> Act:
         case "read_back" | "report":
             return Act("yes" if value else "no", label)
         case "which" | "correction":
-            return Act("yes", label) if value == NEITHER else Act("wrong", label, str(value))
+            return Act(neither(question), label) if value == NEITHER else Act("wrong", label, str(value))
         case "narrow" if value == DONT_KNOW:
             return Act("unknown", label, question.keys[0])
     return Act("value", label, question.keys[0], value, named=True)

@@ -5,7 +5,7 @@ from typing import Literal
 from app.intake.text import Span
 from app.intake.time import Interval
 from projections.copying import frozen
-from projections.events.session import FieldValue
+from projections.events.session import FieldValue, Question
 
 ActKind = Literal[
     "value", "yes", "no", "wrong", "unknown", "risk", "question", "human", "wait", "repeat", "skip", "undated"
@@ -53,6 +53,11 @@ class Account:
 
     def last(self, kind: ActKind, about: str | None = None) -> Act | None:
         return next(reversed(self.all(kind, about)), None)
+
+
+def neither(question: Question) -> ActKind:
+    """What 都不用改 says: no to a change whose owner is asked for, and yes to the report as it stands."""
+    return "no" if question.kind == "which" else "yes"
 
 
 def overlap(one: Span, other: Span) -> bool:

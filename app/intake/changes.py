@@ -202,7 +202,7 @@ class _Draft:
                     self.fills[proposal.key] = proposal.model_copy(
                         update={"status": "unknown", "doubt": None}
                     )
-        elif self._heard.answer or "unknown" in self._heard.kinds:
+        elif self._heard.answer == "no" or "unknown" in self._heard.kinds:
             self._drop_proposals(keys[0])
 
     def _take_injury(self, weighed: Weighed) -> None:

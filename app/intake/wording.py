@@ -32,6 +32,8 @@ def say_reply(plan: Plan, now: datetime, lead: str | None = None, *, asks: bool 
         plan.question, plan.stage.code, conversation, plan.proposals, plan.lead
     )
     if plan.stage.is_final:
+        if plan.before.proposals and not (plan.proposals or plan.fills or plan.moves):
+            told = plan.flow.wording.leads["unchanged"].zh + told
         # Someone who must ring 120 is told nothing else.
         return (
             _ending(plan)

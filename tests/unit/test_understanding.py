@@ -170,6 +170,15 @@ def test_a_change_with_no_owner_touches_nothing_until_the_caller_says_whose(
     )
 
 
+@EITHER_WAY
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_a_bare_yes_does_not_say_whose_and_a_change_that_is_dropped_is_said_to_be(model, is_finished):
+    call = at_report(2, model=model).goes_through(*["对"] * is_finished, "车牌说错了，是苏B67891", "对")
+    assert call.asked == ("which", "hphm1", "hphm2")
+    call.says("都不用改")
+    assert ("保持原来的不变" in call.reply, call.confirmed["hphm2"]) == (True, "苏B67890")
+
+
 def test_a_field_that_is_called_wrong_with_no_owner_is_asked_for_once_the_owner_is_known():
     call = at_report(2, model=False).goes_through("名字不对", "对方的")
     assert (call.field("xm1")[0], call.field("xm2"), call.asked) == (

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from app.intake.acts import Account, Act
+from app.intake.acts import Account, Act, neither
 from app.intake.flow import Field, Flow
 from app.intake.reading import answers, repairs
 from app.intake.reading.details import read_details
@@ -144,9 +144,9 @@ class Reader:
         if any(act.kind in ("value", "wrong") for act in scan.acts):
             for but in scan.find(words("{contrast}(?=[^,]*[_~])")):
                 scan.explain(*but.span())
-        if scan.context.answers("correction", "which"):
+        if (question := scan.context.question) and question.kind in ("correction", "which"):
             for said in scan.find(words("{edge}{unchanged}{particle}*{end}")):
-                scan.add(Act("yes", said.span()))
+                scan.add(Act(neither(question), said.span()))
         answers.read_short_answer(scan)
 
     def _read_free_text(self, scan: Scan) -> None:

@@ -53,7 +53,7 @@ correction: >-
 contrast: >-
   不过 但是? 可是 只是 另外 还有 对了
 unchanged: >-
-  都?不用改 不改 都?没错 没有了 没了 算了
+  都?不用改 不改 都?没错 都对 没有了 没了 算了
 
 # Requests.
 human: >-
