@@ -84,9 +84,10 @@ class Scan:
         return not (self.rest.strip(_MARKS) or self.narrative.strip(_MARKS))
 
     def find(self, pattern: re.Pattern[str], within: Span | None = None) -> list[re.Match[str]]:
-        if within is None and (first := pattern.search(self.rest)):
-            within = first.start(), len(self.rest)
-        return list(islice(pattern.finditer(self.rest, *within), _MOST_MATCHES)) if within else []
+        start, end = within or (0, _LONGEST + _REACH)
+        # Most patterns find nothing, and a search says so at half the cost of an iterator.
+        first = pattern.search(self.rest, start, end)
+        return list(islice(pattern.finditer(self.rest, first.start(), end), _MOST_MATCHES)) if first else []
 
     def explain(self, start: int, end: int, mark: str = EXPLAINED, *, narrative: bool = False) -> None:
         self.rest = overwritten(self.rest, start, end, mark)
