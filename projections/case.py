@@ -1,8 +1,9 @@
 """A conversation's case: the work that it makes for a person. Only a person closes it."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events import Recorded
 from projections.events.desk import (
     AdvisorReplied,
@@ -25,7 +26,7 @@ INJURED = "0003"
 _NO_WORDS = ("start", "no_reply")
 
 
-@frozen
+@dataclass(frozen=True)
 class Case:
     opened_at: datetime | None = None
     """The last time that it opened. None if there is no case."""

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from projections.chain import BrokenChain
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.envelope import FORMAT, Envelope, hash_of
 from projections.erasure import keys_listed
 from projections.events import Event, Recorded, event_from
@@ -19,7 +20,7 @@ DataKeys = Mapping[int, bytes]
 """A stream's data keys, by the seq of the event that brought each into use."""
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Append:
     """Events that commit together, ready to be sent as often as it takes."""
 

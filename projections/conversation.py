@@ -1,13 +1,13 @@
 """The state of one conversation, as a fold of its events."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from projections import case as cases
 from projections.case import Case, is_handoff
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events import Recorded
 from projections.events.desk import AdvisorReplied, CaseEvent, CaseTaken, HandedBack
 from projections.events.session import (
@@ -39,7 +39,7 @@ Role = Literal["caller", "assistant", "advisor"]
 Ending = Literal["deleted", "erased"]
 
 
-@frozen
+@dataclass(frozen=True)
 class Message:
     seq: int
     role: Role
@@ -69,7 +69,7 @@ class Message:
         return self.first_sent or self.seq
 
 
-@frozen
+@dataclass(frozen=True)
 class Conversation:
     number: int
     stage: str = "1001"

@@ -1,18 +1,8 @@
-"""Immutable values that are cheap to make and to copy, since a turn makes a hundred of them."""
+"""Copies a frozen state with a few fields changed, which a fold does several times for each event."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING
 
-__all__ = ["frozen", "replace"]
-
-Value = TypeVar("Value")
-
-
-@dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def frozen(cls: type[Value]) -> type[Value]:
-    """A dataclass that mypy keeps frozen. To refuse changes at run time would triple its cost."""
-    return dataclass(cls, unsafe_hash=True)
-
+__all__ = ["replace"]
 
 if TYPE_CHECKING:
     # mypy checks the names and types of the changes for this one only.
@@ -20,7 +10,7 @@ if TYPE_CHECKING:
 else:
 
     def replace(state, /, **changes):
-        """For a `frozen` class. The standard one sets each field anew."""
+        """For a dataclass with no slots and no `__post_init__`. The standard one sets each field anew."""
         copy = object.__new__(type(state))
-        copy.__dict__ = state.__dict__ | changes
+        object.__setattr__(copy, "__dict__", state.__dict__ | changes)
         return copy

@@ -1,9 +1,8 @@
 """The state of a customer: their record, and whether they take marketing."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field, replace
 
-from projections.copying import frozen, replace
 from projections.events import Recorded
 from projections.events.customer import CustomerErasureOrdered, CustomerRecord, MarketingSet, RecordSet
 from projections.events.session import SessionErased
@@ -11,7 +10,7 @@ from projections.fold import Fold
 from projections.requests import Requests
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Customer:
     opted_out: bool = False
     record: CustomerRecord | None = None

@@ -1,11 +1,10 @@
 """The state of a session's drafts: each run, and what the advisor chose from it."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from projections.conversation import ABANDONED
-from projections.copying import frozen, replace
 from projections.events import Event, Recorded
 from projections.events.custody import ConversationsErased
 from projections.events.drafts import DraftChosen, DraftsFailed, DraftsOpened, DraftsRequested, DraftsWritten
@@ -14,7 +13,7 @@ from projections.fold import Fold, Summary
 from projections.requests import Requests
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class DraftRun:
     requested: DraftsRequested
     requested_at: datetime
@@ -37,7 +36,7 @@ class DraftRun:
         return {each for each in (words.customer_id, words.owner_id) if each} if words else set()
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Drafts:
     runs: Mapping[str, DraftRun] = field(default_factory=dict)
     """Those that are not erased."""

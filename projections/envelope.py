@@ -2,19 +2,19 @@
 
 import hashlib
 from base64 import b64encode
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import rfc8785
 
 from projections.canonical import canonical
-from projections.copying import frozen
 
 FORMAT = 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-@frozen
+@dataclass(frozen=True)
 class Envelope:
     stream: str
     seq: int

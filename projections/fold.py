@@ -1,11 +1,11 @@
 """A fold: how the events of one kind of stream add up to a state."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from projections.copying import frozen
 from projections.events import Recorded
 
 State = TypeVar("State")
@@ -53,7 +53,7 @@ class Listing(NamedTuple):
     unanswered: tuple[int, ...]
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Summary:
     """What lists show of a stream. It is written beside each append."""
 
@@ -64,7 +64,7 @@ class Summary:
     """Stored as keyed digests: they can be searched for, and not read."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Fold(Generic[State]):
     initial: State
     evolve: Callable[[State, Recorded], State]

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from cryptography.exceptions import InvalidTag
 
 from projections.codec import DataKeys
-from projections.copying import frozen
 from projections.envelope import Envelope
 from projections.erasure import erased_keys
 from projections.events import Event, Recorded, UnknownEvent, event_from
@@ -24,7 +24,7 @@ class Unreadable(Event):
     type = "unreadable"
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Entry:
     envelope: Envelope
     recorded: Recorded

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, TypedDict
 
 from projections.canonical import canonical
-from projections.copying import frozen
 from projections.events import Event
 from projections.events.attempt import Quoted, Segment
 from projections.events.desk import HandedBack
@@ -18,7 +18,7 @@ class ChatMessage(TypedDict):
     content: str
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Line:
     """An event's words as a model sees them. A reply has a stage; a caller's message has none."""
 

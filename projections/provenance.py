@@ -1,9 +1,9 @@
 """Where each value of a field came from. Events are named by their seq."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from projections.copying import frozen, replace
 from projections.events.session import FieldsSet, Fill, TurnClosed, TurnCompleted
 from projections.transcript import Step
 
@@ -20,7 +20,7 @@ class AttemptAt(NamedTuple):
     position: int
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Origin:
     seq: int
     fill: Fill

@@ -1,10 +1,10 @@
 """The idempotency keys that a stream has seen."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import datetime
 
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events import Recorded
 from projections.events.attempt import RunClosed
 from projections.events.custody import ErasureOrdered
@@ -12,7 +12,7 @@ from projections.events.drafts import DraftsFailed, DraftsRequested
 from projections.events.session import ClientWrite, MessageReceived, SessionErased, TurnFailed
 
 
-@frozen
+@dataclass(frozen=True)
 class Request:
     """A write that came with an idempotency key."""
 
@@ -27,7 +27,7 @@ class Request:
     stale: bool = False
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Requests:
     by_key: Mapping[str, Request] = field(default_factory=dict)
     open_key: str | None = None

@@ -1,13 +1,13 @@
 """The state of a session: its conversations, and what outlasts them."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import datetime
 from operator import attrgetter
 
 from projections import conversation
 from projections.conversation import Conversation, Ending, erased
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events import Event, Recorded
 from projections.events.custody import ConversationsErased, ErasureOrdered, HoldLifted, HoldPlaced
 from projections.events.desk import CaseEvent
@@ -25,7 +25,7 @@ from projections.notices import notices_of
 from projections.requests import Requests
 
 
-@frozen
+@dataclass(frozen=True)
 class Session:
     conversations: int = 0
     started_seq: int = 0

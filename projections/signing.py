@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import rfc8785
@@ -9,7 +10,6 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from projections.canonical import canonical
-from projections.copying import frozen
 from projections.envelope import Envelope
 
 PublicKeys = Mapping[str, Ed25519PublicKey]
@@ -18,7 +18,7 @@ Statement = tuple[Any, ...]
 """What is signed. It starts with a tag, so that one kind of statement cannot pass for another."""
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Receipt:
     """The service's signed word that `stream` had this hash at this seq."""
 

@@ -1,13 +1,13 @@
 """What time stamps prove of a stream: up to which event a third party has seen it, and how soon."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import rfc8785
 
 from projections.authority import Certificates, Token
 from projections.chain import BrokenChain
-from projections.copying import frozen
 from projections.envelope import Envelope
 from projections.merkle import root_from
 from projections.portable import Base64, Hex, Portable
@@ -23,7 +23,7 @@ class Stamp(Portable):
     response: Base64
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Stamped:
     """An event's hash covers all before it, so each event up to `seq` is stamped."""
 
@@ -37,7 +37,7 @@ class Stamped:
     """The stamps were checked against a certificate. Without that, anyone could have made them."""
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Demand:
     """What a verifier asks of the stamps."""
 

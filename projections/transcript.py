@@ -1,9 +1,9 @@
 """A session's whole history, as steps: each event with the conversation before and after it."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from projections.conversation import Conversation, Ending, Message, evolve, fills_of
-from projections.copying import frozen
 from projections.events.custody import ConversationsErased
 from projections.events.session import (
     ConversationDeleted,
@@ -17,7 +17,7 @@ from projections.events.session import (
 from projections.history import Entry
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Step:
     entry: Entry
     before: Conversation

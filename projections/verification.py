@@ -1,12 +1,11 @@
 """Judges one stream, from a database or a bundle: its chain, its keys, and its receipts and stamps."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 from projections.chain import BrokenChain, check_chain
 from projections.codec import Decoder
-from projections.copying import frozen
 from projections.envelope import Envelope
 from projections.erasure import erased_keys
 from projections.events.base import Json
@@ -15,7 +14,7 @@ from projections.signing import PublicKeys, Receipt
 from projections.stamps import NO_DEMAND, Demand, Stamp, Stamped, stamped_by, unmet
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class StoredStream:
     """What is held of a stream. Nothing in it is trusted."""
 
@@ -38,7 +37,7 @@ class StoredStream:
         return ((envelope, decoder.open(envelope)) for envelope in self.envelopes)
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Verdict:
     stream: str | None
     events: int = 0

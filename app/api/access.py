@@ -9,11 +9,11 @@ from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
 
 from app.errors import Code, Problem
+from app.frozen import frozen
 from app.services.devices import TOKEN_PREFIX, Device, device_of
 from app.services.limits import count_request
 from app.services.service import Service
 from app.settings import ApiKey, Role
-from projections.copying import frozen
 
 
 @frozen

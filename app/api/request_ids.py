@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 import structlog
 
-from projections.copying import frozen
+from app.frozen import frozen
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:;=+/@|{}-]{1,200}")
 # W3C Trace Context. A later version may add parts, and ids of all zeros are invalid.

@@ -1,6 +1,7 @@
 """Checks a turn's two kinds of model output against the conversation."""
 
 from app.backends.own_account import reader_for
+from app.frozen import frozen
 from app.intake import handoffs
 from app.intake.acts import Account
 from app.intake.flow import Field, Flow
@@ -13,7 +14,6 @@ from app.intake.route import Move
 from app.llm.calls import Checked
 from app.llm.output import BadOutput, parse_json, parse_reply
 from projections.conversation import Conversation
-from projections.copying import frozen
 from projections.events.attempt import Violation
 
 _MODEL_HANDOFFS = {move.to: move for move in (handoffs.ASKED_FOR, handoffs.INJURY)}

@@ -8,6 +8,7 @@ from app.backends.outcome import Outcome, completed, failed
 from app.backends.own_account import hear
 from app.backends.secrecy import is_concealed
 from app.errors import Code, Problem
+from app.frozen import frozen
 from app.intake import handoffs
 from app.intake.acts import Account
 from app.intake.changes import is_suspected
@@ -21,7 +22,7 @@ from app.llm.calls import Calls
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
 from projections.conversation import Conversation
-from projections.copying import frozen, replace
+from projections.copying import replace
 
 _WORDED_LEADS: set[Lead] = {
     "noted",

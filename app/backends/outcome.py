@@ -5,11 +5,11 @@ from typing import Any
 
 from app.backends.secrecy import reply_for_models
 from app.errors import Problem
+from app.frozen import frozen
 from app.intake.flow import Flow
 from app.intake.open_turn import open_message
 from app.intake.plan import Plan
 from app.llm.calls import Calls
-from projections.copying import frozen
 from projections.events.session import Fill, TurnCompleted, TurnFailed, TurnWords
 
 

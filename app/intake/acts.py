@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from app.frozen import frozen
 from app.intake.text import Span
 from app.intake.time import Interval
-from projections.copying import frozen
 from projections.events.session import FieldValue, Question
 
 ActKind = Literal[

@@ -1,5 +1,6 @@
 """Which fields a message changes, and which changes must first be put to the caller."""
 
+from app.frozen import frozen
 from app.intake.dependent import with_dependent_fills
 from app.intake.evidence import Understanding, Weighed
 from app.intake.flow import FINISHED, Field, Flow
@@ -13,7 +14,6 @@ from app.intake.open_turn import (
 from app.intake.text import plain
 from app.intake.values import TEXT_LIMIT
 from projections.conversation import Conversation
-from projections.copying import frozen
 from projections.events.session import Doubt, Evidence, Fill, Source
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import field
 from typing import Literal
 
+from app.frozen import frozen
 from app.intake.acts import Account, Act, ActKind, overlap
 from app.intake.flow import Field, Flow
 from app.intake.text import Span
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events.session import Doubt, Question, Source
 
 _NOTHING = Account()

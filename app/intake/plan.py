@@ -1,9 +1,10 @@
 """What a turn will do."""
 
+from app.frozen import frozen
 from app.intake.flow import Flow, Lead, Stage
 from app.intake.route import Move
 from projections.conversation import Conversation
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events.session import Fill, Question
 
 RESUMED = "resumed"

@@ -1,7 +1,7 @@
 """Code's own reader as a function of one sentence, for programs outside the service. See docs/reader.md."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cache
@@ -16,7 +16,6 @@ from app.intake.reading.message import Reader
 from app.intake.reading.scan import Context
 from app.intake.text import Span
 from app.intake.time import Interval, TimeEvidence, read_time
-from projections.copying import frozen
 from projections.events.session import Question
 
 __all__ = ["Answer", "Asked", "Finding", "Intent", "Reading", "Risk", "read"]
@@ -50,7 +49,7 @@ class Intent(StrEnum):
     CORRECTION = "correction"
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Asked:
     """The question that a message answers. With nothing set, the message stands alone."""
 
@@ -64,7 +63,7 @@ class Asked:
     """A wide time that the caller was asked to narrow."""
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Finding:
     value: bool | int | str | None
     """None only when unsure: the subject came up, and no value can be told."""
@@ -73,7 +72,7 @@ class Finding:
     span: Span
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Reading:
     facts: Mapping[str, Finding] = field(default_factory=dict)
     """By key. A field that the message does not speak of is absent; the time is in `time`."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from opencc import OpenCC
 
-from projections.copying import frozen
+from app.frozen import frozen
 
 Span = tuple[int, int]
 """Start and end, in code points of the text as it was typed."""

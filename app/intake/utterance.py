@@ -5,9 +5,10 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
+from app.frozen import frozen
 from app.intake.choices import Choice
 from app.intake.redaction import for_model
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events.session import ClientEvent, FieldValue, MessageReceived, MessageWords
 
 LONGEST_TEXT = 4000

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import get_args
 
+from app.frozen import frozen
 from app.intake.changes import is_suspected
 from app.intake.choices import choices_for
 from app.intake.flow import FINISHED, INJURED, Field, Flow, Frame, Lead, Text
@@ -14,7 +15,6 @@ from app.intake.route import Move
 from app.intake.time import say_time
 from app.intervals import interval_text
 from projections.conversation import Conversation
-from projections.copying import frozen
 from projections.events.session import Fill, Question
 
 _FRAMES: dict[str, Frame] = {kind: kind for kind in get_args(Frame)}

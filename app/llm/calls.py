@@ -10,11 +10,12 @@ from typing import Generic, Literal, TypeVar
 import stamina
 
 from app.errors import Code, Problem
+from app.frozen import frozen
 from app.llm.model import ChatModel, Completion, FailureCode, ModelError
 from app.llm.output import BadOutput, without_reasoning
 from app.llm.prompts import Prompts
 from app.llm.spans import traced
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events.attempt import Attempt, Exchange, Segment, Template, Violation, Written
 from projections.prompt import Line, alternating, build, digest_of_request
 

@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
+from app.frozen import frozen
 from app.llm.model import ChatMessage, Completion, ModelError
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.text import storable
 
 Answer = str | Completion | ModelError

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
-from projections.copying import frozen
+from app.frozen import frozen
 from projections.prompt import ChatMessage as ChatMessage
 
 FailureCode = Literal[

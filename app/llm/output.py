@@ -6,7 +6,7 @@ import re
 import unicodedata
 from typing import Any
 
-from projections.copying import frozen
+from app.frozen import frozen
 from projections.text import storable
 
 _LT, _GT = r"(?:[<＜◁]|&lt;)\s{0,8}", r"\s{0,8}(?:[>＞▷]|&gt;)"

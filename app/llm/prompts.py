@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from app.errors import SetupError
-from projections.copying import frozen
+from app.frozen import frozen
 from projections.events.attempt import Template
 from projections.prompt import digest_of_template
 

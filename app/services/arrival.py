@@ -5,12 +5,12 @@ from datetime import datetime
 
 from app.backends.secrecy import concealed
 from app.errors import Code, Problem
+from app.frozen import frozen
 from app.intake.choices import choices_for
 from app.intake.flow import Flow
 from app.intake.utterance import Utterance
 from app.services.runs import Idempotency, Write
 from projections.conversation import Conversation
-from projections.copying import frozen
 from projections.events.session import MessageReceived, Question
 from projections.requests import Request
 from projections.streams import run_id, session_stream

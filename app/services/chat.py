@@ -9,6 +9,7 @@ from app import metrics
 from app.backends.backend import Turn
 from app.backends.outcome import Outcome
 from app.errors import Code, Problem
+from app.frozen import frozen
 from app.intake.flow import Flow
 from app.intake.utterance import Utterance
 from app.services.arrival import Arrival
@@ -19,7 +20,6 @@ from app.services.service import Service
 from app.services.starting import starting
 from app.store.log import Snapshot
 from projections.conversation import Conversation
-from projections.copying import frozen
 from projections.events import Event
 from projections.events.session import MessageReceived, TurnCompleted
 from projections.session import Session

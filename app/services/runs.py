@@ -12,11 +12,11 @@ import structlog
 
 from app import metrics
 from app.errors import Code, Problem
+from app.frozen import frozen
 from app.store.log import Conflict, Log, Snapshot
 from app.store.salvage import salvage
 from projections.codec import Decoder
 from projections.conversation import ABANDONED
-from projections.copying import frozen
 from projections.events import Event
 from projections.events.attempt import RunClosed
 from projections.events.session import ConversationDeleted, TurnFailed

@@ -14,6 +14,7 @@ from sqlalchemy import select
 
 from app import metrics, tracing
 from app.errors import Code, Problem
+from app.frozen import frozen
 from app.store.cache import ExpiringCache
 from app.store.clock import Clock as Clock
 from app.store.database import Database
@@ -24,7 +25,7 @@ from app.store.statements import READ_TAIL, append_statement
 from projections.chain import BrokenChain, check_chain
 from projections.codec import DataKeys, Decoder, encode
 from projections.conversation import Conversation
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.envelope import Envelope
 from projections.erasure import ERASURES, erased_keys
 from projections.events import Event, Recorded, UnknownEvent

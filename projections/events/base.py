@@ -1,12 +1,11 @@
 """What every event has: a type, a version, clear data and a sealed part."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
-
-from projections.copying import frozen
 
 Json = dict[str, Any]
 
@@ -56,7 +55,7 @@ class Event(Frozen):
 _TYPES: dict[str, type[Event]] = {}
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class Recorded:
     seq: int
     recorded_at: datetime

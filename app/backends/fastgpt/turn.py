@@ -15,6 +15,7 @@ from app.backends.outcome import Outcome, completed, failed
 from app.backends.own_account import hear
 from app.backends.secrecy import text_for_models
 from app.errors import Code, Problem
+from app.frozen import frozen
 from app.intake import handoffs
 from app.intake.decide import decide, guard_against_injury, is_over
 from app.intake.flow import INJURED, SILENT, Flow
@@ -27,7 +28,7 @@ from app.llm.calls import Call, Calls, Checked
 from app.llm.model import ChatModel
 from app.llm.prompts import Prompts
 from projections.conversation import Conversation, Message
-from projections.copying import frozen, replace
+from projections.copying import replace
 from projections.events.attempt import Violation, Written
 from projections.events.session import Fill, Offer, Question
 

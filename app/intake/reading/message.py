@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from app.frozen import frozen
 from app.intake.acts import Account, Act, neither
 from app.intake.flow import Field, Flow
 from app.intake.reading import answers, repairs
@@ -14,7 +15,7 @@ from app.intake.reading.scan import TAKEN, Context, Scan, is_filler
 from app.intake.reading.settling import asking_clauses, doubtful_clauses, settled
 from app.intake.reading.vocabulary import Vocabulary, words
 from app.intake.text import plain
-from projections.copying import frozen, replace
+from projections.copying import replace
 
 FieldReader = Callable[[Scan, Names, list[Field]], None]
 RuleReader = Callable[[Scan, str], None]

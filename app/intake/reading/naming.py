@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from app.frozen import frozen
 from app.intake.acts import Act
 from app.intake.flow import Field, FieldType, Flow, Owner
 from app.intake.reading.scan import CORRECTION, Scan
 from app.intake.reading.vocabulary import Vocabulary
 from app.intake.text import plain
 from app.intake.values import PROVINCES
-from projections.copying import frozen, replace
+from projections.copying import replace
 
 
 @frozen

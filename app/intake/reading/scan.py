@@ -6,12 +6,12 @@ from dataclasses import field
 from datetime import datetime
 from itertools import islice
 
+from app.frozen import frozen
 from app.intake.acts import Act
 from app.intake.flow import Field, Flow
 from app.intake.reading.vocabulary import words
 from app.intake.text import Span, plain
 from app.intake.time import Interval
-from projections.copying import frozen
 from projections.events.session import FieldValue, Question, QuestionKind
 
 # These bound the cost of a message. What lies past them stays unexplained, and is left to the model.

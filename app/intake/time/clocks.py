@@ -2,8 +2,8 @@
 
 import re
 
+from app.frozen import frozen
 from app.intake.time.numerals import NEW_NUMBER, NUMBER, ONE_TO_NINE, TO, TWO_DIGITS, UnreadableError, amount
-from projections.copying import frozen
 
 _ENDS = "(?=$|[,.;。!?吧啊的撞]|左右|发生)"
 # Speech has no commas: in 三点二十一辆车撞了我, the 一 belongs to the car.

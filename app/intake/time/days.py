@@ -5,9 +5,9 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
+from app.frozen import frozen
 from app.intake.time.numerals import NEW_NUMBER, ONE_TO_NINE, TWO_DIGITS, UnreadableError, number
 from app.intake.time.words import DAYS_FROM_TODAY, SHORT_DAYS, UNKNOWN_DAYS, WEEKDAYS, YEARS_FROM_NOW, any_of
-from projections.copying import frozen
 
 _SMALL = rf"(?:{NEW_NUMBER}{TWO_DIGITS}(?![0-9])|(?:[二三四]?十|廿){ONE_TO_NINE}?|{ONE_TO_NINE})"
 _STEPS = "上{1,3}|下{1,3}|这|本|今"

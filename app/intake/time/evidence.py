@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
+from app.frozen import frozen
 from app.intake.text import Span
-from projections.copying import frozen
 
 Precision = Literal["minute", "hour", "day"]
 

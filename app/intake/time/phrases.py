@@ -2,12 +2,13 @@
 
 import re
 
+from app.frozen import frozen
 from app.intake.text import Plain, Span, plain
 from app.intake.time import clocks, days, offsets
 from app.intake.time.lookalikes import is_lookalike
 from app.intake.time.numerals import NUMBER, TO
 from app.intake.time.words import MINUTES_SINCE, PARTS, Part, any_of
-from projections.copying import frozen, replace
+from projections.copying import replace
 
 _PART = (
     rf"{any_of(word for word in PARTS if len(word) > 1 and not word.isascii())}(?!好(?![像似几多]))"

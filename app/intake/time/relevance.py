@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from enum import IntEnum
 
+from app.frozen import frozen
 from app.intake.time import cues
 from app.intake.time.phrases import Phrase, find_phrases
 from app.intake.time.words import EVERYDAY_WORDS, SHORT_WHILES
-from projections.copying import frozen
 
 
 class Tie(IntEnum):

@@ -1,11 +1,12 @@
 """Several phrases in one message: which of them correct, complete or merely follow the others."""
 
+from app.frozen import frozen
 from app.intake.time import cues, days
 from app.intake.time.moments import fits_period
 from app.intake.time.phrases import Phrase
 from app.intake.time.relevance import Mention, Tie, find_mentions, tie
 from app.intake.time.words import EVERYDAY_WORDS
-from projections.copying import frozen, replace
+from projections.copying import replace
 
 
 @frozen

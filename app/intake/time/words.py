@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import TypeVar
 
-from projections.copying import frozen
+from app.frozen import frozen
 
 _Meaning = TypeVar("_Meaning")
 
