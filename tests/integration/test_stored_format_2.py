@@ -57,7 +57,7 @@ def test_the_dump_verifies_against_its_checkpoint_and_its_stamps(url):
     answer = run_json(
         url, "verify", "--checkpoint", checkpoint, "--tsa-cert", AUTHORITY, master_key=MASTER_KEY
     )
-    assert [answer[name] for name in ("streams", "events", "pinned", "stamped")] == [15, 106, 15, 13]
+    assert [answer[name] for name in ("streams", "events", "pinned", "stamped")] == [17, 111, 15, 13]
     assert len(verify_checkpoint(checkpoint.read_text(), *PUBLIC_KEYS)) == 15
     assert run(url, "erasures", master_key=MASTER_KEY).stdout == (FOLDER / "erasures.jsonl").read_text()
 
@@ -95,7 +95,7 @@ async def test_every_type_of_event_is_read(url, service):
     streams = [stream for (stream,) in sql(url, "SELECT DISTINCT stream FROM events")]
     read = {each.event.type for name in streams for each in await read_history(service, name, reveal=True)}
     assert read == {name for (name,) in sql(url, "SELECT type FROM events")}
-    assert len(read) == 25
+    assert len(read) == 26
 
 
 async def test_a_report_folds_to_what_it_was(service):
@@ -160,6 +160,11 @@ def test_what_was_under_way_carries_on(server_url):
         assert api.session("proposal").get("hphm1") == "沪A12348"
         api.session("flood").say("K123456")
         assert ok(api.get("/sessions/flood/report"))["fields"]["account"]["value"] == "K123456"
+
+        # Drafts under a key of their own are exported and erased with their customer.
+        assert "请周敏补照片" in api.get("/customers/C-DRAFTED/export").text
+        ok(api.post("/customers/C-DRAFTED/erase"))
+        assert "周敏" not in api.get("/sessions/drafted/events?reveal=true").text
 
         found = ok(api.post("/sessions/search", json={"plate": "沪a12345"}))["items"]
         assert "claim" in [each["sessionId"] for each in found]
