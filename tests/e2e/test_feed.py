@@ -57,8 +57,11 @@ def test_a_claim_s_life_is_told_in_order_and_with_nothing_personal(api, url, fee
     assert erased == [("claim.erased", 1, "0003"), ("claim.erased", 2, "1001")]
     assert not any(words in json.dumps(feed.items, ensure_ascii=False) for words in ("沪A", "张伟", "人民路"))
 
+    # A read that waits publishes nothing, so this notice shows that the server's job is done with the others.
+    hand_off(api, later := f"{session.id}-later")
+    feed.wait_for(1, later)
     # With the keys gone, the log alone gives the same notices again.
-    sql(url, "DELETE FROM feed WHERE stream = %s", [f"session/{session.id}"])
+    sql(url, "DELETE FROM feed WHERE starts_with(stream, %s)", [f"session/{session.id}"])
     run(url, "reindex")
     told = feed.of(session.id)
     assert Consumer(api).wait_for(len(told), session.id).of(session.id) == told
