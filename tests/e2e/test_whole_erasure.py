@@ -130,6 +130,22 @@ def test_a_run_that_lost_its_lock_stores_no_word_behind_an_erasure(
     assert keys_of(database_url, session_id) == []
 
 
+def test_an_open_run_is_closed_before_another_conversations_key_starts(api, database_url, session_id):
+    """Otherwise a run that has only lost its lock could seal its drafts under that key."""
+    session = api.session(session_id)
+    session.set(xm1="张伟")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr("app.services.desk.drafts._closed")
+        assert api.post(f"/sessions/{session_id}/drafts", json={"request": "补照片"}).status_code == 500
+    session.delete()
+    session.set(xm1="李娜")
+    draft(api, session_id)
+    types = sql(
+        database_url, "SELECT type FROM events WHERE stream = %s ORDER BY seq", [f"drafts/{session_id}"]
+    )
+    assert types[1:4] == [("drafts_requested",), ("drafts_failed",), ("drafts_opened",)]
+
+
 def test_a_customers_erasure_takes_the_drafts_that_a_half_done_erasure_left(api, session_id):
     ok(api.session(session_id).post("/set_info", key="xm1", value="张伟", customerId=session_id))
     draft(api, session_id)

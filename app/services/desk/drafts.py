@@ -107,8 +107,9 @@ async def _commit_request(
 
     def opening(snapshot: Snapshot[Drafts]) -> list[Event]:
         has_key = snapshot.data_key and snapshot.state.conversation == number
-        events: list[Event] = [] if has_key else [DraftsOpened(conversation=number)]
-        require_room(service.settings, snapshot, [*abandoning(snapshot.state), *events, requested])
+        # A run that is left open could still seal its drafts under the new key.
+        events = [] if has_key else [*abandoning(snapshot.state), DraftsOpened(conversation=number)]
+        require_room(service.settings, snapshot, [*events, requested])
         require_model_calls(service.settings, claim.model_calls + snapshot.state.model_calls)
         return events
 
