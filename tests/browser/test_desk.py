@@ -11,7 +11,6 @@ from tests.support.desk import KEYS, Advisor
 from tests.support.model_server import model_server
 from tests.support.models import as_server, openai_settings
 from tests.support.pages import DRAFTS, MARKUP, DraftingModel, as_admin
-from tests.support.postgres import migrated_database
 from tests.support.reports import ONE_VEHICLE, play
 from tests.support.serving import environment_for, ok, serving_process
 
@@ -20,10 +19,10 @@ PHONE = {"viewport": {"width": 375, "height": 700}}
 
 
 @pytest.fixture(scope="module")
-def replicas(server_url):
+def replicas(new_database):
     """The first has no model, and the second drafts."""
     with ExitStack() as stack:
-        url = stack.enter_context(migrated_database(server_url))
+        url = stack.enter_context(new_database())
         stub = stack.enter_context(model_server(as_server(DraftingModel())))
         env = environment_for(url, api_keys=KEYS)
 

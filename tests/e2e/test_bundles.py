@@ -10,7 +10,6 @@ from projections.signing import Signer
 from tests.support.custody import public_key, run, run_json, tamper
 from tests.support.models import as_fake, plain_model
 from tests.support.outside_verifier import verify_bundle, verify_checkpoint
-from tests.support.postgres import migrated_database
 from tests.support.serving import claimlog, environment_for, ok, problem, serving, sql
 
 SAID = "倒车的时候撞到了柱子"
@@ -19,8 +18,8 @@ CHANGED = "the bundle was cut or changed after its export"
 
 
 @pytest.fixture(scope="module")
-def case(server_url, tmp_path_factory):
-    with migrated_database(server_url) as url, serving(url, model=as_fake(plain_model)) as api:
+def case(new_database, tmp_path_factory):
+    with new_database() as url, serving(url, model=as_fake(plain_model)) as api:
         session = api.session("case")
         session.say("你好\n   9  forged line\x1b[2J")
         session.say(SAID)

@@ -8,14 +8,13 @@ from importlib import import_module
 
 import pytest
 
-from tests.support.postgres import migrated_database
 from tests.support.reports import TWO_VEHICLES
 from tests.support.serving import PATIENCE, ok, serving
 
 
 @pytest.fixture(scope="module")
-def api(server_url):
-    with migrated_database(server_url) as url, serving(url) as api:
+def api(new_database):
+    with new_database() as url, serving(url) as api:
         yield api
 
 

@@ -18,7 +18,6 @@ from tests.support.authority import stamping_authority
 from tests.support.custody import public_key, run, run_json, superuser, tamper, verdict
 from tests.support.outside_verifier import verify_bundle, verify_stamps
 from tests.support.pages import Visitor
-from tests.support.postgres import migrated_database
 from tests.support.serving import PATIENCE, claimlog, environment_for, eventually, metric, serving, sql
 
 PHOTO = b"\xff\xd8 a dented bumper"
@@ -45,9 +44,9 @@ def stranger():
 
 
 @pytest.fixture(scope="module")
-def case(server_url, shared_authority):
+def case(new_database, shared_authority):
     """Stamped at events 2 and 4, among other sessions. Its last event has no stamp yet."""
-    with migrated_database(server_url) as url, serving(url) as api:
+    with new_database() as url, serving(url) as api:
         session = api.session("case")
         session.set(xm1="张伟")
         plain = export(api, "case")

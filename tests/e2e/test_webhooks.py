@@ -11,7 +11,6 @@ from app.errors import SetupError
 from app.settings import load_settings
 from tests.support.custody import run, run_json
 from tests.support.feed import Consumer, hand_off
-from tests.support.postgres import migrated_database
 from tests.support.receiver import SECRET, receiver
 from tests.support.serving import environment_for, eventually, free_port, serving, serving_process, sql
 
@@ -19,8 +18,8 @@ NEW_SECRET = "whsec_" + b64encode(b"the secret that comes after that").decode()
 
 
 @pytest.fixture(scope="module")
-def shared_url(server_url):
-    with migrated_database(server_url) as url:
+def shared_url(new_database):
+    with new_database() as url:
         yield url
 
 

@@ -19,7 +19,6 @@ from app.services.runs import Write
 from app.services.set_info import set_info
 from app.store.views import VIEWS
 from projections.events.session import SessionErased
-from tests.support.postgres import migrated_database
 from tests.support.reporting import columns, view
 from tests.support.serving import claimlog, environment_for, settings_for, sql
 
@@ -28,8 +27,8 @@ ALWAYS = Days(date.min, date.max)
 
 
 @pytest.fixture(scope="module")
-def demo_url(server_url):
-    with migrated_database(server_url) as url:
+def demo_url(new_database):
+    with new_database() as url:
         done = claimlog("demo", env=environment_for(url))
         assert done.returncode == 0, done.stderr
         assert "claimlog why demo-disputed ywrysw" in done.stdout

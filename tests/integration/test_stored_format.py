@@ -13,7 +13,6 @@ from projections.prompt import build, digest_of_request, line_of
 from tests.support.custody import TABLES, restore, run_json
 from tests.support.flows import THEFT, saved
 from tests.support.outside_verifier import verify_bundle
-from tests.support.postgres import migrated_database
 from tests.support.serving import ok, serving, settings_for, sql
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -28,8 +27,8 @@ def load(url):
 
 
 @pytest.fixture(scope="module")
-def url(server_url):
-    with migrated_database(server_url) as url:
+def url(new_database):
+    with new_database() as url:
         yield load(url)
 
 

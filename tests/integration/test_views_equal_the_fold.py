@@ -29,7 +29,6 @@ from projections.events.session import (
     TurnFailed,
 )
 from projections.session import SESSION_FOLD
-from tests.support.postgres import migrated_database
 from tests.support.reporting import columns, conversations_of, turns_in, view
 from tests.support.serving import settings_for
 
@@ -116,9 +115,9 @@ def histories(draw):
 
 
 @pytest.fixture(scope="module")
-def database_url(server_url):
+def database_url(new_database):
     """Its own, since other tests would find these histories strange."""
-    with migrated_database(server_url) as url:
+    with new_database() as url:
         yield url
 
 
