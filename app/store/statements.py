@@ -109,15 +109,12 @@ def _listings_text(count: int) -> str:
 def _listing_values(stream: str, listings: Sequence[Listing], keys: ServiceKeys) -> list[Any]:
     values: list[Any] = []
     for listing in listings:
-        arrays: dict[str, Sequence[int | str]] = {
-            "flags": listing.flags,
-            "unanswered": listing.unanswered,
-            "refs": digests(listing.refs, keys),
+        arrays = {
+            "flags": array_of(listing.flags),
+            "unanswered": array_of(listing.unanswered),
+            "refs": array_of(digests(listing.refs, keys)),
         }
-        values += (
-            stream,
-            *(listing._asdict() | {name: array_of(each) for name, each in arrays.items()}).values(),
-        )
+        values += (stream, *(listing._asdict() | arrays).values())
     return values
 
 

@@ -42,7 +42,11 @@ class Reader:
         )
         self._named = [(read, fields) for read, fields in named if fields]
         self._rules = [
-            (rule.name, readers.of_rules.get(rule.reader or ""), [plain(word).text for word in rule.words])
+            (
+                rule.name,
+                readers.of_rules[rule.reader] if rule.reader else None,
+                [plain(word).text for word in rule.words],
+            )
             for rule in flow.handoffs.values()
         ]
 
@@ -70,7 +74,7 @@ class Reader:
             tuple(acts),
             explained,
             scan.corrects,
-            _is_about_a_person(scan),
+            not explained and _is_about_a_person(scan),
             scan.future_time,
             asking=tuple(scan.plain.span(*clause) for clause in asking_clauses(scan)),
             doubtful=tuple(scan.plain.span(*clause) for clause in doubtful_clauses(scan)),
@@ -183,8 +187,6 @@ class Reader:
 
 def _is_about_a_person(scan: Scan) -> bool:
     """Whether words that the reader does not know speak of someone."""
-    if is_filler(scan.rest):
-        return False
     unused = [scan.rest[slice(*span)] for span in scan.stretches()]
     # A guess at free text, and a question with no topic, use words up without understanding them.
     guessed = [

@@ -71,9 +71,7 @@ async def _run(
         earlier = once.earlier(snapshot.state, live=claim.conversation.number)
         if earlier and earlier.result_seq:
             return await once.first_answer(snapshot, DraftsWritten)
-        snapshot = await _commit_request(
-            service, write, snapshot, claim, _requested(run, brief, claim, once), once
-        )
+        snapshot = await _commit_request(service, write, snapshot, claim, _requested(run, brief, claim, once))
         await copying_record.aclose()
         drafted = await service.drafter.draft(brief)
         closed = _closed(run, drafted)
@@ -92,12 +90,7 @@ async def _run(
 
 
 async def _commit_request(
-    service: Service,
-    write: Write,
-    snapshot: Snapshot[Drafts],
-    claim: Claim,
-    requested: DraftsRequested,
-    once: Idempotency,
+    service: Service, write: Write, snapshot: Snapshot[Drafts], claim: Claim, requested: DraftsRequested
 ) -> Snapshot[Drafts]:
     """Seals the claim's words only under a key that existed when the conversation was last seen unerased.
 
@@ -119,7 +112,7 @@ async def _commit_request(
         raise Problem(Code.CONVERSATION_ENDED, "The conversation has been erased.")
 
     def requesting(snapshot: Snapshot[Drafts]) -> list[Event]:
-        earlier = snapshot.state.requests.get(once.key)
+        earlier = snapshot.state.requests.get(requested.request_key)
         if snapshot.data_key != keyed.data_key or (earlier and earlier.result_seq):
             raise Problem(Code.TURN_FENCED, "This run lost its lock, and a later write has come first.")
         return [*abandoning(snapshot.state), requested]
